@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -37,6 +38,8 @@ func ParseCommand(body string) (*trigger.Command, error) {
 		return nil, mistake("/swarm waive", "needs a reason", "/swarm waive REASON")
 	case c.Verb == trigger.Recipe && c.Recipe == "":
 		return nil, mistake("/swarm recipe", "needs a recipe's name", "/swarm recipe NAME [text]")
+	case c.Base != "" && !slices.Contains([]trigger.Verb{trigger.Solve, trigger.Plan, trigger.Ask, trigger.Recipe}, c.Verb):
+		return nil, mistake("/swarm "+string(c.Verb), "takes no --base", "/swarm "+baseForm+" [instructions] to start a run on that branch")
 	}
 	return c, nil
 }

@@ -14,12 +14,15 @@ import (
 // few typing mistakes touch.
 var optionForms = map[byte]string{'b': "--budget=USD", 'm': "--model=ID", 'a': "--agent=NAME", 'e': "--effort=LEVEL"}
 
-const anyOption = "--budget=USD, --model=ID, --agent=NAME or --effort=LEVEL, and start instructions that look like an option on the next line"
+// baseForm shares its first letter with another option.
+const baseForm = "--base=BRANCH"
+
+const anyOption = "--budget=USD, --model=ID, --agent=NAME, --effort=LEVEL or --base=BRANCH, and start instructions that look like an option on the next line"
 
 var (
 	// optionWord is what was meant as an option: anything after two hyphens, or
 	// one of ours after a single hyphen or the dash that phones make of two.
-	optionWord = regexp.MustCompile(`(?i)^(?:--([a-z][^=]*)|[-–—](budget|model|agent|effort))(?:=(.*))?$`)
+	optionWord = regexp.MustCompile(`(?i)^(?:--([a-z][^=]*)|[-–—](budget|model|agent|effort|base))(?:=(.*))?$`)
 	amount     = regexp.MustCompile(`^\$?(\d{1,9}(?:\.\d*)?|\.\d+)$`)
 )
 
@@ -40,6 +43,9 @@ func readOptions(c *trigger.Command, line string) (string, error) {
 
 func setOption(c *trigger.Command, word, name, value string) error {
 	form, near := optionForms[name[0]]
+	if strings.HasPrefix(name, "ba") || strings.HasPrefix(name, "br") {
+		form = baseForm
+	}
 	switch {
 	case !near:
 		return mistake(word, "is not an option", anyOption)
@@ -56,6 +62,11 @@ func setOption(c *trigger.Command, word, name, value string) error {
 		repeated, c.Model = c.Model != "", value
 	case "agent":
 		repeated, c.Agent = c.Agent != "", value
+	case "base":
+		if !config.IsBranchName(value) {
+			return mistake(word, "needs a branch's name", "--base=develop")
+		}
+		repeated, c.Base = c.Base != "", value
 	case "effort":
 		effort, err := config.ParseEffort(value)
 		if err != nil {

@@ -34,6 +34,9 @@ type Assignment struct {
 	Instructions string   // the repository's AGENTS.md or the like
 	Verify       []string // the commands that the result must pass
 
+	Request string // the prompt's section with the request that Task serves; may be empty
+	Closing string // if set, the prompt's last section, which says what to report
+
 	Account *meter.Account
 	Limits  config.Limits
 	Step    func(run.Step) // gets the transcript, one call at a time; may be nil

@@ -66,6 +66,8 @@ type Request struct {
 	Repair bool          `json:"repair,omitempty"` // it mends an earlier run's work, which failed CI
 
 	Redacted bool `json:"redacted,omitempty"` // one of the server's secrets was taken out of it
+
+	Base string `json:"base,omitempty"` // the branch to start from and propose to, in place of the config's
 }
 
 // Comment is one contribution to the discussion around a request.

@@ -85,6 +85,7 @@ func requestOf(c trigger.Command) (request run.Request) {
 		request = recipeRequest(string(c.Verb))
 	}
 	request.BudgetUSD, request.Model, request.Agent, request.Effort = c.BudgetUSD, c.Model, c.Agent, c.Effort
+	request.Base = c.Base
 	return request
 }
 

@@ -35,6 +35,7 @@ type Command struct {
 	Model     string
 	Agent     string
 	Effort    config.Effort
+	Base      string // the branch to start from and propose to
 }
 
 // Mistake is a malformed command. Only Given holds the user's own text.
