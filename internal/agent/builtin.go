@@ -58,7 +58,7 @@ type loop struct {
 
 func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, error) {
 	limits := s.assignment.Limits
-	box, err := newToolbox(s.roster.jailer, jail, limits)
+	box, err := newToolbox(s.roster.jailer, jail, limits, s.assignment.Explorer.tools(jail)...)
 	if err != nil {
 		return "", err
 	}
@@ -66,7 +66,8 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 		Model: s.choice.model.Name, Tools: box.definitions(), MaxTokens: limits.OutputTokens,
 		Effort: s.effort, Repair: s.assignment.Repair,
 	}
-	if request.System, err = systemPrompt.Render(limits); err != nil {
+	system, _ := s.assignment.prompts()
+	if request.System, err = system.Render(limits); err != nil {
 		return "", err
 	}
 	l := &loop{Session: s, box: box, history: newHistory(s.prompt), seen: map[[sha256.Size]byte]bool{}}
@@ -148,7 +149,8 @@ func (l *loop) correction(reply llm.Reply) (note templates.Template[int], found 
 		return emptyNote, true
 	case len(l.seen) > 0 && l.warned && !markup.MatchString(words):
 		return note, false // it can call tools, and was warned, so this is its report
-	case markup.MatchString(words), writtenCall.MatchString(words), len(l.seen) == 0 && !l.warned && strings.Contains(words, "```"):
+	case markup.MatchString(words), writtenCall.MatchString(words),
+		l.assignment.Explorer == nil && len(l.seen) == 0 && !l.warned && strings.Contains(words, "```"):
 		l.warned = true
 		return uncalledNote, true
 	}

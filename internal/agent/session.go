@@ -37,6 +37,8 @@ type Assignment struct {
 	Request string // the prompt's section with the request that Task serves; may be empty
 	Closing string // if set, the prompt's last section, which says what to report
 
+	Explorer *Explorer // if set, only its answer is kept
+
 	Account *meter.Account
 	Limits  config.Limits
 	Step    func(run.Step) // gets the transcript, one call at a time; may be nil
@@ -66,7 +68,8 @@ func (r *Roster) Assign(a Assignment) (*Session, error) {
 	if s.effort, err = config.ParseEffort(a.Effort); err != nil {
 		return nil, err
 	}
-	if s.prompt, err = taskPrompt.Render(a); err != nil {
+	_, first := a.prompts()
+	if s.prompt, err = first.Render(a); err != nil {
 		return nil, err
 	}
 	if c.program != nil {

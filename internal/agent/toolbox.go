@@ -38,7 +38,7 @@ type toolEnv struct {
 	editing *sync.Mutex // a script's batch may edit one file twice
 }
 
-func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, limits config.Limits) (*toolbox, error) {
+func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, limits config.Limits, more ...tools.Tool) (*toolbox, error) {
 	env := toolEnv{jail: jail, shell: "bash", output: modelOutput, editing: new(sync.Mutex)}
 	if _, err := jailer.LookPath(env.shell); err != nil {
 		env.shell = "sh"
@@ -55,6 +55,7 @@ func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, limits config.Limits
 			return nil, err
 		}
 	}
+	box.tools = append(box.tools, more...)
 	box.direct = tools.NewBroker(math.MaxInt, box.tools...) // limits.agent_steps bounds these
 	box.scripted = tools.NewBroker(limits.ToolCalls, forScripts.tools()...)
 	return box, nil

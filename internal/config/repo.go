@@ -48,8 +48,10 @@ type Repo struct {
 
 // Review says when pull requests are reviewed and what fails the check.
 type Review struct {
-	Auto   bool   `yaml:"auto"`
-	FailOn string `yaml:"fail_on"` // high, medium, low or never
+	Auto   bool         `yaml:"auto"`
+	FailOn string       `yaml:"fail_on"` // high, medium, low or never
+	Rules  []ReviewRule `yaml:"rules"`
+	Ignore []string     `yaml:"ignore"`
 }
 
 // DefaultRepo returns the configuration of a repository that has no file.
@@ -145,8 +147,7 @@ func (r *Repo) validate(d *decoder) {
 			d.failf(index("known_failures", i), "expected a test's name or a part of one, such as \"*test_online*\", found %s", quote(name))
 		}
 	}
-	r.Review.FailOn = strings.ToLower(r.Review.FailOn)
-	d.checkChoice("review.fail_on", r.Review.FailOn, severities...)
+	r.Review.validate(d)
 	if r.FixCI < 0 {
 		d.failf("fix_ci", "cannot be negative; 0 turns it off")
 	}
@@ -170,7 +171,11 @@ func (d *decoder) checkGlob(key, glob string) {
 // Protected reports whether runs must leave the file at path alone. A glob
 // that matches a directory protects all that is in it.
 func (r Repo) Protected(path string) bool {
-	return slices.ContainsFunc(slices.Concat(alwaysProtected, r.ProtectedPaths), func(glob string) bool {
+	return matchesAny(slices.Concat(alwaysProtected, r.ProtectedPaths), path)
+}
+
+func matchesAny(globs []string, path string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
 		glob = strings.Trim(strings.TrimPrefix(strings.TrimSpace(glob), "./"), "/")
 		return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
 	})

@@ -108,6 +108,8 @@ func TestRepoMistakesNameLineAndCause(t *testing.T) {
 		"fix_ci: -1":                         "cannot be negative",
 		"review: true":                       "review: expected a mapping with keys from auto, fail_on",
 		"review:\n  fail_on: severe":         "line 2: review.fail_on: expected one of high, medium, low, never",
+		"review: {rules: [{paths: a}]}":      "review.rules[0]: a rule needs instructions",
+		"review: {ignore: ['!docs']}":        "review.ignore[0]: expected a glob",
 		"env: [A=1]":                         "env: expected a mapping",
 		"env:\n  A B: 1":                     "line 2: env.A B: a variable's name",
 		"verify:\n  - ok\n  - echo a: b":     `line 3: verify[1]: expected text, found a mapping; quote`,

@@ -16,7 +16,7 @@ var table = []Tool{
 	entry("search", required("pattern", String), optional("glob", String)),
 	entry("git_log", optional("path", String)),
 	entry("diff", optional("thread", String)),
-	entry("run_command", required("command", String)),
+	entry("run_command", required("command", String), optional("commit", String)),
 	entry("progress", required("text", String)),
 	entry("merge_base"),
 	entry("get_issue", required("number", Int)),
@@ -28,7 +28,9 @@ var table = []Tool{
 		Param{Name: "severity", Type: String, Required: true, OneOf: []string{"high", "medium", "low"}},
 		required("title", String),
 		optional("body", String),
-		optional("suggestion", String)),
+		optional("suggestion", String),
+		optional("end_line", Int),
+		optional("test", Dict)),
 }
 
 // Bind returns the table's tool of that name, with run as its body. It panics

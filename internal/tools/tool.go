@@ -56,6 +56,7 @@ const (
 	Int     Type = "int"
 	Bool    Type = "bool"
 	Strings Type = "list[str]"
+	Dict    Type = "dict"
 )
 
 // Signature shows how the tool is called, as in "search(pattern: str, glob?: str)".
@@ -103,6 +104,8 @@ func (p Param) accepts(value any) bool {
 		return p.Type == Int
 	case bool:
 		return p.Type == Bool
+	case map[string]any:
+		return p.Type == Dict
 	case []any:
 		return p.Type == Strings && !slices.ContainsFunc(value, func(item any) bool {
 			_, ok := item.(string)
@@ -147,6 +150,12 @@ func (a Args) Int(name string) int {
 func (a Args) Bool(name string) bool {
 	b, _ := a[name].(bool)
 	return b
+}
+
+// Dict returns an argument of type Dict.
+func (a Args) Dict(name string) Args {
+	d, _ := a[name].(map[string]any)
+	return d
 }
 
 // Strings returns an argument of type Strings.
