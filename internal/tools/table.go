@@ -15,6 +15,8 @@ var table = []Tool{
 	entry("read_file", required("path", String), optional("start", Int), optional("end", Int)),
 	entry("search", required("pattern", String), optional("glob", String)),
 	entry("git_log", optional("path", String)),
+	entry("guidance", required("paths", Strings)),
+	entry("read_guide", required("path", String)),
 	entry("diff", optional("thread", String)),
 	entry("run_command", required("command", String), optional("commit", String)),
 	entry("progress", required("text", String)),
