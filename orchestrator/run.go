@@ -57,7 +57,7 @@ func (e *Engine) Open(ctx context.Context, job Job) (*Run, error) {
 	r := &Run{engine: e, job: job}
 
 	var err error
-	if r.project, err = readProject(job.Workspace.Objects.FS(job.Trusted)); errors.As(err, new(*config.Error)) {
+	if r.project, err = readProject(ctx, job); errors.As(err, new(*config.Error)) {
 		r.badConfig = problem.Wrap(run.CauseConfig, err)
 	} else if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (r *Run) assemble() {
 		RunID: r.job.ID, Roster: r.engine.agents.With(r.models), Workspace: r.job.Workspace, Guard: guard,
 		Meter: r.meter, Journal: r.journal, Problems: r.problems, Secrets: secrets, Log: r.engine.log,
 		Slots:    semaphore.NewWeighted(int64(r.settings.Limits.Threads)),
-		Settings: r.settings, Instructions: r.project.instructions, Verify: r.project.verifyLines(),
+		Settings: r.settings, Guidance: r.project.guidance, Verify: r.project.verifyLines(),
 	}
 	r.threads = thread.NewPool(agents, commits)
 	r.merger = &integrate.Merger{

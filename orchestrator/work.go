@@ -85,7 +85,7 @@ func (r *Run) startSession(ctx context.Context) *session {
 		RunID: r.job.ID, Mode: r.job.Request.Mode, Target: r.job.Target, Settings: r.settings,
 		Journal: r.journal, Problems: r.problems, Secrets: r.engine.secrets, Workspace: r.job.Workspace,
 		Model: s.model, Threads: r.threads, Merger: r.merger, Gate: r.gate,
-		Tools: r.job.Tools, Redact: r.redactor(run.LeakTool), Saved: r.recording.Saved,
+		Tools: append(r.project.guidance.Tools(), r.job.Tools...), Redact: r.redactor(run.LeakTool), Saved: r.recording.Saved,
 	})
 	s.script = script.Start(ctx, script.Options{
 		Jailer: r.engine.jailer, Journal: r.journal, Limits: limits, Seed: r.job.ID,
@@ -100,7 +100,7 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 	r := s.run
 	brief := planner.Brief{
 		Material: script.Material{
-			Request: r.job.Request, Instructions: r.project.instructions, Base: r.job.Base,
+			Request: r.job.Request, Base: r.job.Base,
 			Limits: r.settings.Limits, Agents: r.engine.agents.Usable(), Extra: r.job.Extra,
 		},
 		Changes: r.job.Request.Mode == run.ModeChange, Carried: r.job.Carry != "" && r.journal.Head() != r.job.Base,
@@ -108,6 +108,7 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 	}
 	var group errgroup.Group
 	group.Go(func() error { return brief.Read(ctx, r.job.Workspace.Objects, r.job.Target) })
+	group.Go(func() (err error) { brief.Instructions, err = r.project.guidance.General(); return err })
 	if brief.Changes {
 		group.Go(func() (err error) { brief.Setup, err = r.gate.SetUp(ctx); return err })
 	}

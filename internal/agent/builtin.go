@@ -13,6 +13,7 @@ import (
 	"swarmbot/internal/llm"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
+	"swarmbot/internal/text/message"
 	"swarmbot/internal/tools"
 	"swarmbot/sandbox"
 	"swarmbot/templates"
@@ -58,7 +59,7 @@ type loop struct {
 
 func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, error) {
 	limits := s.assignment.Limits
-	box, err := newToolbox(s.roster.jailer, jail, limits, s.assignment.Explorer.tools(jail)...)
+	box, err := newToolbox(s.roster.jailer, jail, s.assignment, s.assignment.Explorer.tools(jail)...)
 	if err != nil {
 		return "", err
 	}
@@ -86,7 +87,7 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 		case unusable:
 			answer, err = l.correct(reply, note)
 		case len(reply.Message.Calls) == 0:
-			if answer, err = l.leftOut(ctx); err != nil || answer.Text == "" {
+			if answer, err = l.beforeEnding(ctx); err != nil || answer.Text == "" {
 				return reply.Message.Text, err
 			}
 		default:
@@ -102,6 +103,19 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 	}
 	return "", &sandbox.LimitError{Key: "agent_steps", Limit: limits.AgentSteps}
 }
+
+// beforeEnding follows a report. It returns the message that makes the agent go on, or an empty one.
+func (l *loop) beforeEnding(ctx context.Context) (llm.Message, error) {
+	if l.left >= warnLeft && l.assignment.Explorer == nil {
+		l.box.rules.noticeChanges(ctx, l.box.jail)
+		if rules := l.unseenRules(); rules != "" {
+			return llm.Message{Role: llm.User, Text: message.Render("agents/rules-at-end", rules)}, nil
+		}
+	}
+	return l.leftOut(ctx)
+}
+
+func (l *loop) unseenRules() string { return l.box.rules.unseen(3 * l.box.forModel.output) }
 
 // leftOut returns the message that names the files which the change would lack.
 // It is empty if there are none, or too few replies are left to act on it.
@@ -128,6 +142,7 @@ func (l *loop) complete(ctx context.Context, request llm.Request) (llm.Reply, er
 		shorter, renderErr := l.history.shorten()
 		if shorter {
 			l.box.halveOutput()
+			l.box.rules.forget()
 		}
 		switch {
 		case renderErr != nil, reply.WindowFull:
@@ -185,6 +200,10 @@ func (l *loop) runCalls(ctx context.Context, calls []llm.ToolCall) (llm.Message,
 		fmt.Fprintf(digest, "%q %q %q", call.Name, call.Args, result.Text)
 	}
 
+	if rules := l.unseenRules(); rules != "" {
+		answer.Text = message.Render("agents/rules", rules)
+	}
+
 	step := [sha256.Size]byte(digest.Sum(nil))
 	if l.repeats++; !l.seen[step] {
 		l.repeats = 0
@@ -206,6 +225,7 @@ func (l *loop) call(ctx context.Context, call llm.ToolCall) llm.ToolResult {
 	if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
 		result.Error = "the arguments must be one JSON object: " + err.Error()
 	} else {
+		l.box.rules.notice(tools.Call{Name: call.Name, Args: args})
 		result = l.box.direct.Call(ctx, tools.Call{Name: call.Name, Args: args})
 	}
 	return llm.ToolResult{CallID: call.ID, Text: readable(result.Text + result.Error), IsError: result.Error != ""}

@@ -25,7 +25,7 @@ func TestPrompts(t *testing.T) {
 
 	r := newFixture(t, config.Anthropic, nil, nil)
 	words := []string{testutil.Must(systemPrompt.Render(r.cfg.Limits))(t)}
-	for _, tool := range testutil.Must(newToolbox(r.jailer, nil, r.cfg.Limits))(t).tools {
+	for _, tool := range testutil.Must(newToolbox(r.jailer, nil, r.assignment))(t).tools {
 		words = append(words, fmt.Sprintf("%s\n%s", tool.Signature(), tool.Description))
 	}
 	for _, note := range []templates.Template[int]{truncatedNote, emptyNote, uncalledNote, repeatingNote, endingNote} {

@@ -8,6 +8,7 @@ import (
 	"swarmbot/internal/config"
 	"swarmbot/internal/llm/gateway"
 	"swarmbot/internal/llm/meter"
+	"swarmbot/internal/project/guidance"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
 	"swarmbot/sandbox"
@@ -31,13 +32,15 @@ type Assignment struct {
 	Conflict     string   // if set, Task is done, and this merge conflict is the work
 	Context      string   // background from the script
 	Files        []string // hints
-	Instructions string   // the repository's AGENTS.md or the like
+	Instructions string   // the repository's AGENTS.md or the like; Assign sets it from Guidance
 	Verify       []string // the commands that the result must pass
 
 	Request string // the prompt's section with the request that Task serves; may be empty
 	Closing string // if set, the prompt's last section, which says what to report
 
 	Explorer *Explorer // if set, only its answer is kept
+
+	Guidance *guidance.Library // may be nil
 
 	Account *meter.Account
 	Limits  config.Limits
@@ -63,6 +66,11 @@ func (r *Roster) Assign(a Assignment) (*Session, error) {
 	c, err := r.choose(a.Agent, a.Model)
 	if err != nil {
 		return nil, err
+	}
+	if a.Guidance != nil {
+		if a.Instructions, err = instructions(a, c.program == nil); err != nil {
+			return nil, err
+		}
 	}
 	s := &Session{roster: r, choice: c, assignment: a}
 	if s.effort, err = config.ParseEffort(a.Effort); err != nil {

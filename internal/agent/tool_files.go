@@ -17,16 +17,23 @@ import (
 func (env *toolEnv) readText(ctx context.Context, path string) (string, error) {
 	data, err := env.jail.ReadFile(ctx, path)
 	if err == nil && bytes.IndexByte(data, 0) >= 0 {
-		return "", fmt.Errorf("%s is a binary file; use the shell", path)
+		return "", fmt.Errorf("%s is a binary or UTF-16 file; use the shell", path)
 	}
 	return string(data), err
 }
 
-// readFile cuts at the end, not in the middle, so that the reader can go on from there.
 func (env *toolEnv) readFile(ctx context.Context, args tools.Args) (string, error) {
 	content, err := env.readText(ctx, args.String("path"))
-	if err != nil || content == "" {
+	if err != nil {
 		return "", err
+	}
+	return env.page(content, args)
+}
+
+// page cuts at the end, not in the middle, so that the reader can go on from there.
+func (env *toolEnv) page(content string, args tools.Args) (string, error) {
+	if content == "" {
+		return "", nil
 	}
 	lines := slices.Collect(strings.Lines(content))
 	start, end := max(args.Int("start"), 1), len(lines)
@@ -54,8 +61,13 @@ func (env *toolEnv) readFile(ctx context.Context, args tools.Args) (string, erro
 func (env *toolEnv) writeFile(ctx context.Context, args tools.Args) (string, error) {
 	env.editing.Lock()
 	defer env.editing.Unlock()
-	path, content := args.String("path"), args.String("content")
-	done := message.Render("agents/wrote", message.Fields{"Bytes": len(content), "Path": path})
+	path, given := args.String("path"), args.String("content")
+	before, _ := env.jail.ReadFile(ctx, path) // a new file has no form, and writing reports any other fault
+	if err := checkEncoding(path, string(before), given); err != nil {
+		return "", err
+	}
+	content := keepEnds(string(before), keepLineEnds(string(before), given))
+	done := message.Render("agents/wrote", message.Fields{"Bytes": len(content), "Path": path, "Fitted": content != given})
 	return done, env.jail.WriteFile(ctx, path, []byte(content))
 }
 
@@ -73,11 +85,10 @@ func (env *toolEnv) editFile(ctx context.Context, args tools.Args) (string, erro
 	if err != nil {
 		return "", err
 	}
-	// Models write \n whatever the file has.
-	if crlf := strings.Count(content, "\r\n"); crlf > 0 && (crlf == strings.Count(content, "\n") || !strings.Contains(content, old)) {
-		toCRLF := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-		old, replacement = toCRLF.Replace(old), toCRLF.Replace(replacement)
+	if err := checkEncoding(path, content, old+replacement); err != nil {
+		return "", err
 	}
+	old, replacement = fitEdit(content, old, replacement)
 	first := strings.Index(content, old)
 	switch {
 	case first < 0 && strings.Contains(collapseSpace(content), collapseSpace(old)):
@@ -86,13 +97,17 @@ func (env *toolEnv) editFile(ctx context.Context, args tools.Args) (string, erro
 		return "", fmt.Errorf("old is not in %s; read the file again and copy the text exactly", path)
 	case first != strings.LastIndex(content, old) && !args.Bool("all"):
 		return "", fmt.Errorf("old is in %s more than once; include more of the lines around it, or set all", path)
+	case splitsCharacter(content, old):
+		return "", fmt.Errorf("%s is not UTF-8, and old may begin with a part of a character; begin it at a space or a new line", path)
 	}
 	count := strings.Count(content, old)
 	if len(content)+count*(len(replacement)-len(old)) > sandbox.MaxFileSize {
 		return "", fmt.Errorf("%s would grow beyond %d MB", path, sandbox.MaxFileSize>>20)
 	}
-	done := message.Render("agents/edited", message.Fields{"Path": path, "Line": 1 + strings.Count(content[:first], "\n"), "More": count - 1})
-	return done, env.jail.WriteFile(ctx, path, []byte(strings.ReplaceAll(content, old, replacement)))
+	edited := strings.ReplaceAll(content, old, replacement)
+	after, line := keepEnds(content, edited), 1+strings.Count(content[:first], "\n")
+	done := message.Render("agents/edited", message.Fields{"Path": path, "Line": line, "More": count - 1, "Fitted": after != edited})
+	return done, env.jail.WriteFile(ctx, path, []byte(after))
 }
 
 func collapseSpace(s string) string { return strings.Join(strings.Fields(s), " ") }

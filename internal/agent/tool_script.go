@@ -36,6 +36,7 @@ func (box *toolbox) serve(ctx context.Context, r *sandbox.Request) sandbox.Reply
 	calls := make([]tools.Call, len(r.Calls))
 	for i, call := range r.Calls {
 		calls[i] = tools.Call(call)
+		box.rules.notice(calls[i])
 	}
 	var replies []sandbox.Reply
 	for _, result := range box.scripted.CallAll(ctx, calls) {

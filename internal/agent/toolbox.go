@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"swarmbot/internal/config"
@@ -28,6 +29,7 @@ type toolbox struct {
 	tools    []tools.Tool
 	direct   *tools.Broker
 	scripted *tools.Broker
+	rules    *ruleTracker
 }
 
 // A toolEnv is the jail and the settings that tools use.
@@ -38,7 +40,8 @@ type toolEnv struct {
 	editing *sync.Mutex // a script's batch may edit one file twice
 }
 
-func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, limits config.Limits, more ...tools.Tool) (*toolbox, error) {
+func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, a Assignment, more ...tools.Tool) (*toolbox, error) {
+	limits := a.Limits
 	env := toolEnv{jail: jail, shell: "bash", output: modelOutput, editing: new(sync.Mutex)}
 	if _, err := jailer.LookPath(env.shell); err != nil {
 		env.shell = "sh"
@@ -46,8 +49,9 @@ func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, limits config.Limits
 	forScripts := env
 	forScripts.output = scriptOutput
 
-	box := &toolbox{jail: jail, limits: limits, forModel: &env}
-	box.tools = append(env.tools(), tool("run_script", box.runScript, required("source", tools.String)))
+	box := &toolbox{jail: jail, limits: limits, forModel: &env, rules: newRuleTracker(a)}
+	box.tools = slices.Concat(env.tools(), box.readGuide(a.Guidance))
+	box.tools = append(box.tools, tool("run_script", box.runScript, required("source", tools.String)))
 	for i := range box.tools {
 		t := &box.tools[i]
 		var err error

@@ -17,7 +17,7 @@ import (
 // caller returns the tools as the model has them. A failure starts with "error: ".
 func caller(r *fixture) func(name string, a args) string {
 	r.start()
-	box := testutil.Must(newToolbox(r.jailer, r.jail, r.assignment.Limits))(r.t)
+	box := testutil.Must(newToolbox(r.jailer, r.jail, r.assignment))(r.t)
 	return func(name string, a args) string {
 		result := box.direct.Call(r.t.Context(), tools.Call{Name: name, Args: a})
 		if result.Error != "" {
@@ -125,7 +125,7 @@ print([r.ok for r in results].count(True), len(call_tool("read_file", {"path": "
 `}), fmt.Sprintln(8, 2*modelOutput))
 	testutil.Equal(t, r.file("f"), "x x x x x x x x")
 
-	box := testutil.Must(newToolbox(r.jailer, r.jail, r.cfg.Limits))(t)
+	box := testutil.Must(newToolbox(r.jailer, r.jail, r.assignment))(t)
 	example := regexp.MustCompile(`(?s)For example:\n(.*)`).FindStringSubmatch(box.tools[len(box.tools)-1].Description)[1]
 	testutil.Equal(t, call("run_script", args{"source": example}), "a.py\n")
 

@@ -12,6 +12,7 @@ import (
 	"swarmbot/internal/agent"
 	"swarmbot/internal/git/workspace"
 	"swarmbot/internal/llm/meter"
+	"swarmbot/internal/project/guidance"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/secret"
 	"swarmbot/orchestrator/internal/guard"
@@ -32,9 +33,9 @@ type Agents struct {
 	Log       *slog.Logger
 	Slots     *semaphore.Weighted // one for each agent that may run at once
 
-	Settings     run.Settings
-	Instructions string
-	Verify       []string
+	Settings run.Settings
+	Guidance *guidance.Library
+	Verify   []string
 }
 
 // AgentResult is what an agent left in its worktree, after the guard.
@@ -64,7 +65,7 @@ func (a *Agents) runInSlot(ctx context.Context, id, base string, assignment agen
 	if assignment.Effort == "" {
 		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
 	}
-	assignment.Instructions, assignment.Verify = a.Instructions, a.Verify
+	assignment.Guidance, assignment.Verify = a.Guidance, a.Verify
 	assignment.Limits, assignment.Account = limits, a.Meter.Account(id)
 	assignment.Step = func(step run.Step) {
 		step.Thread = id
