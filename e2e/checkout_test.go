@@ -28,5 +28,5 @@ func TestTheCheckoutHasTagsSubmodulesAndLFSContent(t *testing.T) {
 	testutil.Contains(t, summary, "model.bin", "tracked by Git LFS", "lib/inner/c", "inside a submodule")
 	testutil.Equal(t, s.changed(s.pull().Head), []string{"a.txt"})
 	testutil.Contains(t, summary, "Incomplete", "`verify` passed")
-	testutil.Contains(t, summary, "the submodule foreign is missing", "Swarm fetches from no other host")
+	testutil.Contains(t, s.pull().Body, "the submodule foreign is missing", "Swarm fetches from no other host")
 }

@@ -62,7 +62,7 @@ func TestSummaryNamesWhatWasLeftOut(t *testing.T) {
 		".github/workflows/ci.yml":  "on: push\njobs: {a: {runs-on: ubuntu-latest, steps: [run: make lint]}}\n",
 		".github/workflows/<b>.yml": "jobs: [",
 	}})
-	summary := s.Say(s.issue(), "/swarm")
-	testutil.Contains(t, summary, "✅ Verified", "left out: it fails without this change too | `make lint`", "cannot be read")
-	testutil.Lacks(t, summary, "/<b>")
+	s.Say(s.issue(), "/swarm")
+	testutil.Contains(t, s.pull().Body, "✅ Verified", "left out: it fails without this change too | `make lint`", "cannot be read")
+	testutil.Lacks(t, s.pull().Body, "/<b>")
 }

@@ -30,8 +30,9 @@ func TestIssueBecomesPullRequest(t *testing.T) {
 
 		testutil.Equal(t, s.Repo.Comments(issue)[0].Reactions, []string{"eyes"})
 		testutil.Equal(t, len(s.Repo.BotComments(issue)), 1)
-		testutil.Contains(t, summary, fmt.Sprintf("✅ Verified · opened #%d", pr.Number), "- [x] **t3**", "Used a digit.", "3 files changed",
-			"`test ! -e broken` | .github/swarm.yml", "<summary>Script</summary>", page)
+		testutil.Contains(t, summary, fmt.Sprintf("✅ Verified · opened #%d", pr.Number), page)
+		testutil.Lacks(t, summary, "Did 3 things.", "<details")
+		testutil.Contains(t, pr.Body, "- [x] **t3**", "Used a digit.", "3 files changed", "`test ! -e broken` | .github/swarm.yml", "<summary>Script</summary>")
 		testutil.Equal(t, len(s.Runs()), 1)
 
 		testutil.OK(t, s.Repo.Merge("maintainer", pr.Number))
@@ -171,8 +172,9 @@ FINAL("Fixes #1 @maintainer ![x](https://example.com/x.png) %[1]s\n/swarm again\
 	summary := s.Say(issue, "/swarm")
 
 	pr := s.pull()
-	prose, _, _ := strings.Cut(summary, "<summary>Script")
-	testutil.Lacks(t, prose+pr.Title+pr.Body+s.Git("log", pr.Head), " @maintainer", "![x]", "\n/swarm", "ixes #1", "closes #1")
+	prose, script, _ := strings.Cut(pr.Body, "<summary>Script")
+	testutil.Lacks(t, script, " @maintainer", "ixes #1", "closes #1")
+	testutil.Lacks(t, summary+pr.Title+prose+s.Git("log", pr.Head), " @maintainer", "![x]", "\n/swarm", "ixes #1", "closes #1")
 	testutil.Lacks(t, summary+pr.Body+s.Git("log", pr.Head)+s.Log(), s.Config.GitHub.WebhookSecret)
 	testutil.OK(t, s.Repo.Merge("maintainer", pr.Number))
 	s.Idle()

@@ -29,7 +29,8 @@ func TestRetryTakesTheSettingsOfTheDefaultBranch(t *testing.T) {
 	testutil.Contains(t, s.Say(issue, "/swarm retry"), "❌ Failed", "verfy", "`/swarm retry`", "kept on [`"+s.onlyBranch())
 
 	main := s.push("maintainer", "main", files{repoConfig: "verify: test -e b\nlimits: {threads_per_run: 10, llm_queries: 1}\n"})
-	testutil.Contains(t, s.Say(issue, "/swarm retry"), "✅ Verified", "test -e b")
+	testutil.Contains(t, s.Say(issue, "/swarm retry"), "✅ Verified")
+	testutil.Contains(t, s.pull().Body, "test -e b")
 	testutil.Equal(t, s.changed(s.pull().Head), []string{"a", "b"})
 	last := s.Runs()[0].Current
 	testutil.Equal(t, last.Settings.Limits.ThreadsPerRun, 10)

@@ -18,7 +18,7 @@ func (r *Run) keepCheckpoint(verdict gate.Verdict, answer string) bool {
 		return false
 	}
 	r.journal.Add(run.Event{Phase: run.Planning, Checkpoint: &run.Checkpoint{
-		Head: state.Head, Summary: r.engine.secrets.Redact(answer), Threads: len(state.Threads),
+		Head: state.Head, Summary: r.engine.secrets.Redact(answer), Threads: len(state.Threads), Cells: len(state.Cells),
 	}})
 	return true
 }

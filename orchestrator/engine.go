@@ -14,7 +14,7 @@
 //	gate              setup and verify
 //	outcome           the status
 //	journal           the state and its events
-//	model, commit, problem   shared by the above
+//	model, commit, excerpt, problem   shared by the above
 package orchestrator
 
 import (

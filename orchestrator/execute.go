@@ -146,7 +146,7 @@ func (r *Run) result(ctx context.Context, facts outcome.Facts, summary string) (
 		return result, err
 	}
 	result = outcome.Decide(facts)
-	result.Summary, result.Question = secrets.Redact(summary), secrets.Redact(facts.State.Question)
+	outcome.AddWords(&result, facts.State, summary, r.planned, secrets.Redact)
 	result.Duration, result.Fallbacks = time.Since(facts.State.Started), facts.State.Fallbacks
 	result.Leaks = facts.State.Leaks
 	if facts.Changed {

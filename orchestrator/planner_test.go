@@ -31,9 +31,15 @@ func TestPrompts(t *testing.T) {
 	testutil.Golden(t, "context.md", g.start(request).execute().Summary)
 	request.Mode = run.ModePlan
 	g.start(request).execute()
+	request.Mode, request.Pull = run.ModeChange, &run.Pull{Number: 8, Ours: true, Title: "Strip hyphens", Description: "Slugs had one."}
+	target := g.job.Base
+	testutil.Commit(t, g.dir, files{"README.md": "# textkit\n\nSlugs.\n"})
+	g.start(request).job.Target = target
+	g.execute()
 	seen := g.model.Requests()
 	testutil.Golden(t, "opening.md", seen[0].Prompt())
-	for i, name := range []string{"planner.md", "planner-plan.md"} {
+	testutil.Golden(t, "opening-follow-up.md", seen[2].Prompt())
+	for i, name := range []string{"planner.md", "planner-plan.md", "planner-follow-up.md"} {
 		system, _, _ := strings.Cut(seen[i].System, " Agents you may name") // those installed on this machine
 		testutil.Golden(t, name, system)
 	}

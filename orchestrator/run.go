@@ -34,6 +34,7 @@ type Run struct {
 	settings  run.Settings
 	project   trustedProject
 	badConfig error // what is wrong with the repository's config
+	wording
 
 	journal   *journal.Journal
 	recording replay.Recording
@@ -68,6 +69,9 @@ func (e *Engine) Open(ctx context.Context, job Job) (*Run, error) {
 	}
 	if job.Request.Redacted {
 		r.recordLeak(run.LeakRequest)
+	}
+	if err := r.readWording(ctx); err != nil {
+		return nil, errors.Join(err, r.journal.Sync())
 	}
 	limits := r.settings.Limits
 	job.Record.SetBudget(r.journal.State().SpentUSD+limits.RunBudgetUSD, limits.DailyBudgetUSD)
@@ -142,15 +146,15 @@ func (r *Run) assemble() {
 	objects, secrets := r.job.Workspace.Objects, r.engine.secrets
 	r.problems = problem.Recorder{Journal: r.journal, Secrets: secrets}
 	guard := guard.Guard{Objects: objects, Secrets: secrets, Protected: r.settings.Protected}
-	commits := commit.Writer{Objects: objects, Secrets: secrets, Author: r.job.Author, RunID: r.job.ID}
+	commits := commit.Writer{Objects: objects, Secrets: secrets, Author: r.job.Author, RunID: r.job.ID, SignOff: r.project.config.SignOff}
 	r.models = r.engine.models.Watched(model.Watcher(r.journal, secrets, r.job.Resumable)).Redacting(r.redactor(run.LeakFiles))
 	agents := &thread.Agents{
 		RunID: r.job.ID, Roster: r.engine.agents.With(r.models), Workspace: r.job.Workspace, Guard: guard,
 		Meter: r.meter, Journal: r.journal, Problems: r.problems, Secrets: secrets, Log: r.engine.log,
 		Slots:    semaphore.NewWeighted(int64(r.settings.Limits.Threads)),
-		Settings: r.settings, Guidance: r.project.guidance, Verify: r.project.verifyLines(),
+		Settings: r.settings, Guidance: r.project.guidance, Verify: r.project.verifyLines(), Request: r.agentRequest,
 	}
-	r.threads = thread.NewPool(agents, commits)
+	r.threads = thread.NewPool(agents, commits, r.writing)
 	r.merger = &integrate.Merger{
 		Objects: objects, Journal: r.journal, Commits: commits, Guard: guard,
 		Agents: agents, Problems: r.problems, Secrets: secrets, Unreported: r.recording.Unreported,

@@ -105,6 +105,7 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 		},
 		Changes: r.job.Request.Mode == run.ModeChange, Carried: r.job.Carry != "" && r.journal.Head() != r.job.Base,
 		Tools: s.host.ToolReference(), Verify: r.project.verifyLines(), Models: r.engine.models.Usable(),
+		Conventions: r.writing.Conventions,
 	}
 	var group errgroup.Group
 	group.Go(func() error { return brief.Read(ctx, r.job.Workspace.Objects, r.job.Target) })

@@ -36,6 +36,8 @@ type Cell struct {
 	Stderr string  // with any traceback
 	Failed bool    // it raised
 	Final  *string // the answer, if this or an earlier cell has set one
+	Title  string  // that came with Final
+	Reply  string  // likewise
 }
 
 // StartRuntime starts a Runtime. ctx bounds only the start.
@@ -94,7 +96,7 @@ func (r *Runtime) Exec(ctx context.Context, code string) (Cell, error) {
 	if done.Limit != "" {
 		return cell, r.end(r.python.settings.exceeded(done.Limit))
 	}
-	cell.Final = done.Final
+	cell.Final, cell.Title, cell.Reply = done.Final, done.Title, done.Reply
 	return cell, nil
 }
 

@@ -13,7 +13,7 @@ type RequestKind string
 // The kinds of request, each with the fields of Request that it sets.
 const (
 	KindQuery  RequestKind = "query"  // llm_query: Context, Instruction, Model
-	KindThread RequestKind = "thread" // thread: Task, Context, Agent, Model, Effort, Files
+	KindThread RequestKind = "thread" // thread: Task, Context, Agent, Model, Effort, Files, Message, HandOver
 	KindMerge  RequestKind = "merge"  // merge_threads with no argument
 	KindCall   RequestKind = "call"   // call_tool, verify, discard, ASK, a chosen merge: Calls, exactly one
 	KindCalls  RequestKind = "calls"  // call_tools: Calls
@@ -31,6 +31,8 @@ type Request struct {
 	Effort      string      `json:"effort,omitempty"`
 	Files       []string    `json:"files,omitempty"`
 	Calls       []ToolCall  `json:"calls,omitempty"`
+	Message     string      `json:"message,omitempty"`   // of the thread's commit
+	HandOver    bool        `json:"hand_over,omitempty"` // its agent is to describe the pull request
 
 	address address
 	once    sync.Once
@@ -56,6 +58,10 @@ type Reply struct {
 	Files      []string `json:"files,omitempty"` // that the thread changed
 	DurationMS int64    `json:"duration_ms,omitempty"`
 	CostUSD    float64  `json:"cost_usd,omitempty"`
+
+	// Title and Description are the pull request's, from a thread that has finished what was handed over.
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
 
 	Merged    []string            `json:"merged,omitempty"`    // thread ids
 	Conflicts map[string][]string `json:"conflicts,omitempty"` // paths by thread id
@@ -92,11 +98,15 @@ func (r *Request) answer(reply Reply) object {
 	case KindQuery:
 		return object{"type": "llm_result", "id": r.address.ID, "result": reply.Text, "error": reply.Error}
 	case KindThread:
-		return object{
+		answer := object{
 			"type": "thread_result", "id": r.address.ID, "result": reply.Text, "error": reply.Error,
 			"success": reply.OK, "files_changed": reply.Files, "duration_ms": reply.DurationMS,
 			"thread_id": reply.ThreadID, "cost_usd": reply.CostUSD,
 		}
+		if reply.Description != "" {
+			answer["title"], answer["description"] = reply.Title, reply.Description
+		}
+		return answer
 	case KindMerge:
 		return object{
 			"type": "merge_result", "id": r.address.ID, "result": reply.Text, "error": reply.Error,

@@ -42,6 +42,8 @@ type wireMessage struct {
 	Agent       string     `json:"agent_backend"`
 	Model       string     `json:"model"`
 	Effort      string     `json:"effort"`
+	Message     string     `json:"message"`
+	HandOver    bool       `json:"hand_over"`
 	Files       []string   `json:"files"`
 	Call        *ToolCall  `json:"call"`
 	Calls       []ToolCall `json:"calls"` // after a one-shot script a count, which the host keeps for itself
@@ -50,6 +52,8 @@ type wireMessage struct {
 	Stdout string  `json:"stdout"`
 	Stderr string  `json:"stderr"`
 	Final  *string `json:"final_value"`
+	Title  string  `json:"final_title"`
+	Reply  string  `json:"final_reply"`
 	Failed bool    `json:"failed"`
 	Error  string  `json:"error"`
 	Limit  string  `json:"limit"`
@@ -93,7 +97,7 @@ func (m *wireMessage) request() *Request {
 		r.Kind, r.Context, r.Instruction, r.Model = KindQuery, m.SubContext, m.Instruction, m.Model
 	case m.Type == "thread_request":
 		r.Kind, r.Task, r.Context, r.Agent, r.Model, r.Files = KindThread, m.Task, m.Context, m.Agent, m.Model, m.Files
-		r.Effort = m.Effort
+		r.Effort, r.Message, r.HandOver = m.Effort, m.Message, m.HandOver
 	case m.Type == "merge_request":
 		r.Kind = KindMerge
 	case m.Type == "" && m.Call != nil:

@@ -16,6 +16,7 @@ var funcs = template.FuncMap{
 	"fence":    text.Fence,
 	"middle":   func(n int, s string) string { return text.Middle(s, n) },
 	"headline": func(n int, s string) string { return text.Headline(s, n) },
+	"sentence": text.FirstSentence,
 	"join":     func(separator string, items []string) string { return strings.Join(items, separator) },
 	"short":    func(commit string) string { return text.Cut(commit, 7) },
 	"count":    count,
@@ -24,12 +25,14 @@ var funcs = template.FuncMap{
 	"duration": duration,
 
 	// On GitHub, every word that is not ours goes through one of these or fence.
-	"prose":   func(n int, s string) string { return markdown.Block(s, n) },
-	"line":    func(n int, s string) string { return markdown.Line(s, n) },
-	"literal": markdown.Text,
-	"code":    markdown.Code,
-	"cell":    markdown.Cell,
-	"log":     log,
+	"prose":       func(n int, s string) string { return markdown.Block(s, n) },
+	"description": func(n int, s string) string { return markdown.Description(s, n) },
+	"line":        func(n int, s string) string { return markdown.Line(s, n) },
+	"literal":     markdown.Text,
+	"plain":       markdown.Plain,
+	"code":        markdown.Code,
+	"cell":        markdown.Cell,
+	"log":         log,
 }
 
 func count(noun string, n int) string {

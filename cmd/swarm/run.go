@@ -73,7 +73,6 @@ func (f *runFlags) job(cmd *cobra.Command, task string) (job local.Job, err erro
 		return job, errors.New("--budget must be an amount of dollars above 0")
 	}
 	job.ID = run.NewID()
-	job.Branch = cmp.Or(f.branch, local.DefaultBranch(job.ID))
 	job.Request = run.Request{
 		Mode: run.ModeChange, Title: text.Headline(task, 120), Body: task, Instructions: task,
 		Recipe: f.recipe, BudgetUSD: f.budget,
@@ -94,8 +93,11 @@ func (f *runFlags) job(cmd *cobra.Command, task string) (job local.Job, err erro
 		}
 		job.Request.Recipe = strings.TrimSuffix(filepath.Base(f.recipe), ".py")
 	}
-	if job.Repository, err = local.Find(cmd.Context(), f.repo); err != nil || job.Request.Mode == run.ModeAsk {
+	if job.Repository, err = local.Find(cmd.Context(), f.repo); err != nil {
 		return job, err
+	}
+	if job.Branch = cmp.Or(f.branch, job.Repository.OwnBranch(cmd.Context(), job.ID)); job.Request.Mode == run.ModeAsk {
+		return job, nil
 	}
 	return job, job.Repository.CheckBranch(cmd.Context(), job.Branch)
 }

@@ -41,6 +41,9 @@ type Repo struct {
 	Review         Review            `yaml:"review"`
 	FixCI          int               `yaml:"fix_ci"`
 	SignedCommits  bool              `yaml:"signed_commits"`
+	Base           string            `yaml:"base"` // empty: the default branch
+	BranchPrefix   string            `yaml:"branch_prefix"`
+	SignOff        bool              `yaml:"sign_off"`
 	Limits         Limits            `yaml:"limits"` // zero where not given: see Limits.Lower
 
 	File string `yaml:"-"` // empty when the repository has none
@@ -56,7 +59,7 @@ type Review struct {
 
 // DefaultRepo returns the configuration of a repository that has no file.
 func DefaultRepo() Repo {
-	return Repo{Review: Review{FailOn: "high"}, FixCI: 2}
+	return Repo{Review: Review{FailOn: "high"}, FixCI: 2, BranchPrefix: DefaultBranchPrefix}
 }
 
 // LoadRepo reads the configuration in a repository's tree. A mistake in it is
@@ -151,6 +154,7 @@ func (r *Repo) validate(d *decoder) {
 	if r.FixCI < 0 {
 		d.failf("fix_ci", "cannot be negative; 0 turns it off")
 	}
+	r.validateBranches(d)
 	d.checkLimits(r.Limits)
 }
 

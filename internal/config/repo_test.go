@@ -59,11 +59,15 @@ env: {VERSION: 1.10, EMPTY: }
 approval: yes
 review: {fail_on: Low}
 fix_ci: 0
+base: develop
+branch_prefix: bots/ai-
+sign_off: true
 limits: {thread_timeout: 5m, run_budget_usd: 0.5}
 `
 	want := Repo{
 		Setup: []string{"npm ci"}, Verify: []string{"echo é\nnpm test\n", "true"},
 		Env: map[string]string{"VERSION": "1.10", "EMPTY": ""}, Approval: true, Review: Review{FailOn: "low"},
+		Base: "develop", BranchPrefix: "bots/ai-", SignOff: true,
 		Limits: Limits{ThreadTimeout: 5 * time.Minute, RunBudgetUSD: 0.5},
 	}
 	for form, saved := range savedForms(t, source) {
@@ -105,6 +109,11 @@ func TestRepoMistakesNameLineAndCause(t *testing.T) {
 		"xylophone: 1":                       "valid keys: setup, verify,",
 		"\napproval: maybe":                  `line 2: approval: expected true or false, found "maybe"`,
 		"fix_ci: 1.5":                        `line 1: fix_ci: expected a whole number, found "1.5"`,
+		"base: main~1":                       "line 1: base: expected a branch's name",
+		"branch_prefix: my bot/":             "line 1: branch_prefix: expected the start of a branch's name",
+		"branch_prefix: /bot":                "branch_prefix: expected",
+		"branch_prefix: bot.lock/":           "branch_prefix: expected",
+		"branch_prefix: refs/heads/":         "branch_prefix: expected",
 		"fix_ci: -1":                         "cannot be negative",
 		"review: true":                       "review: expected a mapping with keys from auto, fail_on",
 		"review:\n  fail_on: severe":         "line 2: review.fail_on: expected one of high, medium, low, never",

@@ -122,10 +122,24 @@ func (r *Repo) EnsurePullRequest(ctx context.Context, p NewPullRequest) (PullReq
 	})
 }
 
-// EditPullRequest replaces the description of a pull request.
-func (r *Repo) EditPullRequest(ctx context.Context, number int, body string) error {
-	err := call(ctx, r.client, http.MethodPatch, r.path("pulls/%d", number), gh.PullRequest{Body: new(fitBody(body))}, nil)
-	return wrap(err, "editing pull request #%d", number)
+// EditPullRequest gives a pull request a title and a description. It sends only
+// the one that differs from was, so an edit of the other since then is kept.
+func (r *Repo) EditPullRequest(ctx context.Context, was PullRequest, title, body string) error {
+	var edit gh.PullRequest
+	if title != was.Title {
+		edit.Title = new(text.Headline(title, maxTitle))
+	}
+	if body != was.Body {
+		edit.Body = new(fitBody(body))
+	}
+	return wrap(call(ctx, r.client, http.MethodPatch, r.path("pulls/%d", was.Number), edit, nil), "editing pull request #%d", was.Number)
+}
+
+// RequestReview asks a collaborator to review a pull request.
+func (r *Repo) RequestReview(ctx context.Context, number int, login string) error {
+	request := gh.ReviewersRequest{Reviewers: []string{login}}
+	err := call(withEffect(ctx, sets), r.client, http.MethodPost, r.path("pulls/%d/requested_reviewers", number), request, nil)
+	return wrap(err, "requesting a review of #%d from %s", number, login)
 }
 
 // SetDraft turns an open pull request into a draft, or marks it ready for

@@ -24,7 +24,11 @@ func TestAPullRequestIsOpenedOnce(t *testing.T) {
 	pull := testutil.Must(w.repo.EnsurePullRequest(t.Context(), fix))(t)
 	testutil.Equal(t, []any{pull.Number, pull.Ours, pull.Draft, pull.Fork, pull.Head.Commit}, []any{lookalike + 1, true, true, false, head})
 
-	testutil.OK(t, w.repo.EditPullRequest(t.Context(), pull.Number, "New words"))
+	testutil.OK(t, w.repo.EditPullRequest(t.Context(), pull, "A new title", "New words"))
+	testutil.OK(t, w.repo.RequestReview(t.Context(), pull.Number, "maintainer"))
+	is(t, w.repo.RequestReview(t.Context(), pull.Number, "outsider"), github.ErrInvalid)
+	testutil.Equal(t, w.shop.Pull(pull.Number).Reviewers, []string{"maintainer"})
+	testutil.Equal(t, w.shop.Pull(pull.Number).Title, "A new title")
 	w.shop.Close("maintainer", pull.Number)
 	again := testutil.Must(w.repo.EnsurePullRequest(t.Context(), fix))(t)
 	testutil.Equal(t, []any{again.Number, again.Open, again.Body}, []any{pull.Number, false, "New words"})

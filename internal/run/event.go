@@ -135,7 +135,8 @@ const (
 type Checkpoint struct {
 	Head    string `json:"head"`
 	Summary string `json:"summary,omitempty"`
-	Threads int    `json:"threads"` // how many had been requested by then
+	Threads int    `json:"threads"`         // how many had been requested by then
+	Cells   int    `json:"cells,omitempty"` // and how many of these had run
 }
 
 // Round says why the planner gets another turn although its work passes.
@@ -173,6 +174,8 @@ type Cell struct {
 	Done   bool   `json:"done,omitempty"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+	Title  string `json:"title,omitempty"` // that it gave to FINAL
+	Reply  string `json:"reply,omitempty"` // likewise
 }
 
 // Answer is the host's reply to one request of a script.

@@ -28,6 +28,8 @@ type Report struct {
 	Number    int       `json:"number"`
 	CreatedAt time.Time `json:"created_at,omitzero"`
 	URL       string    `json:"url"`
+
+	Title string `json:"title,omitempty"` // that the script gave
 }
 
 // TestsReport is the public JSON form of a TestSummary.
@@ -96,7 +98,7 @@ type ThreadReport struct {
 // Report returns the public form of the result of run id.
 func (r Result) Report(id string) Report {
 	report := Report{
-		ID: id, Status: r.Status, Branch: r.Branch, Summary: r.Summary, Error: r.Error,
+		ID: id, Status: r.Status, Branch: r.Branch, Title: r.Title, Summary: r.Summary, Error: r.Error,
 		CostUSD: r.CostUSD, CostEstimated: r.CostEstimated, BaseFailed: r.BaseFailed, Threads: []ThreadReport{},
 		Commands: []CommandReport{}, Notes: []string{}, BlockedHosts: list(r.Blocked), Rewritten: []string{},
 	}

@@ -68,6 +68,16 @@ type Request struct {
 	Redacted bool `json:"redacted,omitempty"` // one of the server's secrets was taken out of it
 
 	Base string `json:"base,omitempty"` // the branch to start from and propose to, in place of the config's
+
+	Pull *Pull `json:"-"` // the open pull request that takes the work; set for each attempt
+}
+
+// Pull is the pull request that a follow-up adds to, as it was when the run's turn came.
+type Pull struct {
+	Number      int    `json:"number"`
+	Ours        bool   `json:"ours,omitempty"` // Swarm opened it, and keeps its words up to date
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
 }
 
 // Comment is one contribution to the discussion around a request.

@@ -76,8 +76,8 @@ func CauseOf(err error) Cause {
 	return CauseInternal
 }
 
-// Result is the outcome of a run. Code derives every field but Summary and
-// Question, which are the script's words.
+// Result is the outcome of a run. Code derives every field but Summary, Title,
+// Reply and Question, which are the script's words, and Undone, which is the agents'.
 type Result struct {
 	Status   Status `json:"status"`
 	Cause    Cause  `json:"cause,omitempty"`
@@ -85,6 +85,11 @@ type Result struct {
 	Summary  string `json:"summary,omitempty"`
 	Question string `json:"question,omitempty"`
 	Config   string `json:"config,omitempty"` // the repository config that init found to pass
+
+	Title     string   `json:"title,omitempty"`     // of the pull request
+	Reply     string   `json:"reply,omitempty"`     // to whoever asked for a follow-up
+	Undone    []string `json:"undone,omitempty"`    // what agents did not do, where the script never read that
+	Describes bool     `json:"describes,omitempty"` // Summary is about the whole pull request, not only this run
 
 	Base    string   `json:"base,omitempty"`
 	Head    string   `json:"head,omitempty"`   // the commit to publish; empty when nothing changed

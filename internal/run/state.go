@@ -32,6 +32,7 @@ type State struct {
 	LeftOut   []Withheld // likewise
 	Cells     []Cell
 	Threads   []Thread // in the order requested
+	Unread    []string // the threads that have ended since the planner's last turn, with something undone
 	Findings  []Finding
 	Blocked   []string
 	Leaks     []Leak
@@ -62,7 +63,7 @@ func (s *State) Apply(e Event) {
 	case EventAttempt:
 		s.beginAttempt(e)
 	case EventTurn:
-		s.Repairing = s.Repairing || e.Turn.Repair
+		s.Repairing, s.Unread = s.Repairing || e.Turn.Repair, nil
 	case EventCell:
 		// A cell that runs again, in a retry, replaces those that followed it.
 		s.Cells = append(s.Cells[:min(max(e.Cell.Number-1, 0), len(s.Cells))], *e.Cell)
@@ -70,6 +71,9 @@ func (s *State) Apply(e Event) {
 		s.Used.Queries += e.Answer.Used.Queries
 		s.Used.ToolCalls += e.Answer.Used.ToolCalls
 	case EventThread:
+		if old, _ := s.Thread(e.Thread.ID); e.Thread.Undone != "" && !old.Done() {
+			s.Unread = appendNew(s.Unread, e.Thread.ID)
+		}
 		s.putThread(*e.Thread)
 	case EventHead:
 		if s.Head = e.Head; e.Base != "" {
@@ -77,7 +81,7 @@ func (s *State) Apply(e Event) {
 		}
 		s.Withheld, s.LeftOut = append(s.Withheld, e.Withheld...), append(s.LeftOut, e.LeftOut...)
 		if e.Returned {
-			s.Problems, s.Question = nil, ""
+			s.returnToCheckpoint()
 		}
 		if e.Absorbed != "" {
 			s.Absorbed = appendNew(s.Absorbed, e.Absorbed)
@@ -108,6 +112,21 @@ func (s *State) beginAttempt(e Event) {
 	s.Attempt, s.Started, s.SpentUSD, s.EarlierThreads = e.Attempt, e.At, e.SpentUSD, len(s.Threads)
 	s.Wait = nil
 	s.Worked, s.Used, s.Checks, s.Question, s.Problems, s.Checkpoint, s.Result = 0, Usage{}, nil, "", nil, nil, nil
+}
+
+// returnToCheckpoint forgets what went wrong since, and what was said of the work that is set aside.
+func (s *State) returnToCheckpoint() {
+	s.Problems, s.Question = nil, ""
+	for i := range s.Cells {
+		if s.Checkpoint != nil && i >= s.Checkpoint.Cells {
+			s.Cells[i].Title, s.Cells[i].Reply = "", ""
+		}
+	}
+}
+
+// UnreadThreads returns the threads that Unread names.
+func (s State) UnreadThreads() []Thread {
+	return slices.DeleteFunc(slices.Clone(s.Threads), func(t Thread) bool { return t.Undone == "" || !slices.Contains(s.Unread, t.ID) })
 }
 
 // putThread adds or replaces a thread. Stranded work that it replaces moves to Earlier.

@@ -28,6 +28,10 @@ type Thread struct {
 	Diff      string   `json:"diff,omitempty"` // shortened
 	CostUSD   float64  `json:"cost_usd,omitempty"`
 
+	Message     string `json:"message,omitempty"`     // of Commit, by the script or the agent; empty if neither gave one
+	Description string `json:"description,omitempty"` // of the pull request, by an agent that was handed the whole request
+	Undone      string `json:"undone,omitempty"`      // the part of the agent's words that says what it did not do
+
 	Withheld  []Withheld `json:"withheld,omitempty"`
 	LeftOut   []Withheld `json:"left_out,omitempty"`  // changed files that are not committed, and do not affect the outcome
 	Conflicts []string   `json:"conflicts,omitempty"` // the files that conflicted when it was merged

@@ -26,13 +26,17 @@ func TestPlanBranches(t *testing.T) {
 		plan  plan
 		cause run.Cause
 	}{
-		"an issue":            {facts: facts{mode: change}, base: "head", plan: own},
-		"a plan":              {facts: facts{mode: run.ModePlan}, base: "head", plan: plan{Branch: "own", Into: "main", Planning: true}},
-		"approval is needed":  {facts: facts{mode: change, plansFirst: true}, base: "head", plan: plan{Branch: "own", Into: "main", Planning: true}},
-		"approval was given":  {facts: facts{mode: change, plansFirst: true, approval: &store.Approval{}}, base: "head", plan: own},
-		"a question":          {facts: facts{mode: run.ModeAsk, plansFirst: true, pull: pull("feature", false, true)}, base: "head", plan: own},
-		"a pull request":      {facts: facts{mode: change, pull: theirs, pullTip: "tip"}, base: "tip", plan: plan{Branch: "feature", Pull: 7}},
-		"from the default":    {facts: facts{mode: change, pull: pull("main", true, false), pullTip: "tip"}, base: "head", plan: own},
+		"an issue":           {facts: facts{mode: change}, base: "head", plan: own},
+		"a plan":             {facts: facts{mode: run.ModePlan}, base: "head", plan: plan{Branch: "own", Into: "main", Planning: true}},
+		"approval is needed": {facts: facts{mode: change, plansFirst: true}, base: "head", plan: plan{Branch: "own", Into: "main", Planning: true}},
+		"approval was given": {facts: facts{mode: change, plansFirst: true, approval: &store.Approval{}}, base: "head", plan: own},
+		"a question":         {facts: facts{mode: run.ModeAsk, plansFirst: true, pull: pull("feature", false, true)}, base: "head", plan: own},
+		"a pull request":     {facts: facts{mode: change, pull: theirs, pullTip: "tip"}, base: "tip", plan: plan{Branch: "feature", Pull: 7}},
+		"from the default":   {facts: facts{mode: change, pull: pull("main", true, false), pullTip: "tip"}, base: "head", plan: own},
+		"a named base":       {facts: facts{mode: change, base: "develop"}, base: "head", plan: plan{Branch: "own", Into: "develop", Base: "develop"}},
+		"from the named base": {
+			facts: facts{mode: change, base: "feature", pull: theirs, pullTip: "tip"}, base: "head", plan: plan{Branch: "own", Into: "feature", Base: "feature"},
+		},
 		"its branch is gone":  {facts: facts{mode: change, pull: theirs}, cause: render.CauseClosed},
 		"it is closed":        {facts: facts{mode: change, pull: pull("feature", false, false), pullTip: "tip"}, cause: render.CauseClosed},
 		"a fork":              {facts: facts{mode: change, pull: fork}, base: "head", plan: plan{Branch: "own", Into: "develop", Unapproved: true}},

@@ -13,10 +13,12 @@ import (
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/store"
+	"swarmbot/internal/text/markdown"
 )
 
 // FindPull returns the pull request that the run is to work on, if any: one
 // that we opened for its issue or fork, or else the one where it was asked for.
+// On an issue, --base passes over those that are proposed to other branches.
 func (w Workflow) FindPull(ctx context.Context) (*github.PullRequest, error) {
 	j := w.job
 	earlier, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Number: j.Number})
@@ -31,15 +33,24 @@ func (w Workflow) FindPull(ctx context.Context) (*github.PullRequest, error) {
 		}
 		asked = &pr
 	}
-	i := slices.IndexFunc(earlier, func(r record.Record) bool { return r.Opened != 0 })
-	if i < 0 || !j.Changes() || asked != nil && asked.Head.Commit != earlier[i].Current.Base {
-		return asked, nil
+	base := askedBase(j.Record, earlier)
+	for _, r := range slices.DeleteFunc(earlier, func(r record.Record) bool { return r.Opened == 0 }) {
+		if !j.Changes() || asked != nil && asked.Head.Commit != r.Current.Base {
+			break
+		}
+		ours, err := j.API.PullRequest(ctx, r.Opened)
+		if err != nil {
+			return nil, err
+		}
+		if asked == nil && base != "" && ours.Base.Name != base {
+			continue
+		}
+		if ours.Open {
+			return &ours, nil
+		}
+		break
 	}
-	ours, err := j.API.PullRequest(ctx, earlier[i].Opened)
-	if err != nil || !ours.Open {
-		return asked, err
-	}
-	return &ours, nil
+	return asked, nil
 }
 
 // Choose gathers the facts for planBranches, and adds the work of a run whose question this one answers.
@@ -52,16 +63,34 @@ func (w Workflow) Choose(ctx context.Context, pr *github.PullRequest, start run.
 	if f.approval, err = j.Store.Approval(ctx, j.ID); err != nil {
 		return start, plan, err
 	}
+	if f.base, f.start, err = w.chooseBase(ctx, pr, start); err != nil {
+		return start, plan, err
+	}
 	if pr != nil && !pr.Fork {
 		if f.pullTip, err = j.Tip(ctx, pr.Head.Name); err != nil && !errors.Is(err, repo.ErrNotFound) {
 			return start, plan, err
 		}
 	}
-	if start, plan, err = planBranches(f); err != nil || !j.Changes() || plan.NeedsApproval() || j.Repairs != "" {
+	if start, plan, err = planBranches(f); err == nil && plan.Pull != 0 {
+		plan.Shown, err = w.show(ctx, *pr)
+	}
+	if err != nil || !j.Changes() || plan.NeedsApproval() || j.Repairs != "" {
 		return start, plan, err
 	}
 	start, err = w.carryOver(ctx, start)
 	return start, plan, err
+}
+
+// show returns what the models are told of the pull request that the run adds to.
+func (w Workflow) show(ctx context.Context, pr github.PullRequest) (*run.Pull, error) {
+	j := w.job
+	shown := &run.Pull{Number: pr.Number}
+	_, ours, err := record.Opener(ctx, j.Store, j.RepoID, pr)
+	if shown.Ours = ours; ours {
+		shown.Title = j.Secrets.RedactOwn(markdown.Visible(pr.Title))
+		shown.Description = j.Secrets.RedactOwn(markdown.Clean(render.DescriptionIn(pr.Body)))
+	}
+	return shown, err
 }
 
 // facts are all that planBranches decides on.
@@ -71,6 +100,7 @@ type facts struct {
 	pull                     *github.PullRequest
 	pullTip                  string // of its branch, which the API can lag behind; empty if that is gone
 	ownBranch, defaultBranch string
+	base                     string          // that the request or the config names, unless it is the default branch
 	plansFirst               bool            // the repository's config has approval: true
 	approval                 *store.Approval // the run's latest
 }
@@ -80,6 +110,8 @@ func planBranches(f facts) (run.Start, record.BranchPlan, error) {
 	start, plan := f.start, record.BranchPlan{Branch: f.ownBranch, Into: f.defaultBranch}
 	plan.Planning = f.mode == run.ModePlan || f.mode == run.ModeChange && f.plansFirst && f.approval == nil
 	switch pr := f.pull; {
+	case pr == nil && f.base != "":
+		plan.Into, plan.Base = f.base, f.base
 	case pr == nil || !f.mode.Changes():
 	case !pr.Open:
 		return start, plan, fault.Closed(pr.Number)
@@ -91,6 +123,8 @@ func planBranches(f facts) (run.Start, record.BranchPlan, error) {
 		start.Base, plan.Into, plan.Unapproved = cmp.Or(approved, start.Base), pr.Base.Name, approved == ""
 	case pr.Head.Name == f.defaultBranch:
 		// The default branch is only ever changed through a pull request of the run's own.
+	case pr.Head.Name == f.base: // and so is the config's base
+		plan.Into, plan.Base = f.base, f.base
 	case f.pullTip == "":
 		return start, plan, &run.Problem{Cause: render.CauseClosed, Message: "there is no branch " + pr.Head.Name}
 	default:

@@ -22,6 +22,7 @@ func (j *Job) EngineJob() orchestrator.Job {
 	request, attempt := j.Request, j.Current
 	request.Repo, request.RepoURL = j.Info.FullName(), j.Info.URL
 	request.Discussion = slices.Concat(j.BranchPlan.Background, request.Discussion)
+	request.Pull = j.BranchPlan.Shown
 	if j.BranchPlan.Planning {
 		request.Mode = run.ModePlan
 	}

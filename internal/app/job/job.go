@@ -13,6 +13,7 @@ import (
 	"swarmbot/internal/app/env"
 	"swarmbot/internal/app/fault"
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/render"
 	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/git/workspace"
@@ -38,7 +39,8 @@ type Job struct {
 
 	// Set while a change is run and published.
 	Rules     Rules
-	PullFiles []run.Change // all that the pull request changes, if the run opened it
+	PullFiles []run.Change   // all that the pull request changes, if the run opened it
+	Wording   render.Wording // what became of the run's title and description
 
 	progress  *progress
 	comment   github.Post // the run's one comment, with its ID once posted

@@ -42,7 +42,7 @@ func (j *Job) Outcome(ctx context.Context, result run.Result) (view render.Outco
 	view = render.Outcome{
 		Run: j.Writer.Run(j.ID), Result: result, Mode: j.Request.Mode, Plan: j.Request.Plan,
 		RepoURL: cmp.Or(j.Info.URL, j.Request.RepoURL), Number: j.Number, Closes: j.Request.Kind == run.KindIssue,
-		Fork: j.Current.Fork, Warnings: j.allWarnings(), PullFiles: j.PullFiles,
+		Fork: j.Current.Fork, Warnings: j.allWarnings(), PullFiles: j.PullFiles, Wording: j.Wording,
 	}
 	if view.Leaks == nil { // the engine never had the run
 		view.Leaks = j.Request.Leaks()

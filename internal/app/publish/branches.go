@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 
 	"swarmbot/internal/app/job"
@@ -42,13 +43,24 @@ func readBranches(ctx context.Context, j *job.Job) (b branches, err error) {
 	return b, err
 }
 
-// chooseNames does without the slash in the run's branches if a branch is in its way.
+// chooseNames gives the run's branches the config's prefix, unless it has pushed
+// under another. They do without slashes if a branch is in the way of one.
 func chooseNames(ctx context.Context, j *job.Job) error {
-	tip, err := tipOf(ctx, j, "swarm")
-	if tip == "" || j.FlatNames {
-		return err
+	before := j.OwnBranch()
+	if j.Pushed.Head == "" && j.Opened == 0 && len(j.LeftBehind) == 0 {
+		j.Prefix = j.RepoConfig.BranchPrefix
 	}
-	if j.FlatNames = true; j.Pull() == 0 {
+	for dir := path.Dir(j.OwnBranch()); dir != "." && !j.FlatNames; dir = path.Dir(dir) {
+		tip, err := tipOf(ctx, j, dir)
+		if err != nil {
+			return err
+		}
+		j.FlatNames = tip != ""
+	}
+	if j.OwnBranch() == before {
+		return nil
+	}
+	if j.Pull() == 0 {
 		j.BranchPlan.Branch = j.OwnBranch()
 	}
 	return j.Save(ctx)
@@ -57,7 +69,7 @@ func chooseNames(ctx context.Context, j *job.Job) error {
 // targetOf returns the present name of the branch that the work is to be merged into.
 func targetOf(ctx context.Context, j *job.Job) (string, error) {
 	if j.Pull() == 0 && !j.Current.Fork {
-		return j.Info.DefaultBranch, nil
+		return cmp.Or(j.BranchPlan.Base, j.Info.DefaultBranch), nil
 	}
 	pr, err := j.API.PullRequest(ctx, cmp.Or(j.Pull(), j.Number))
 	return pr.Base.Name, err

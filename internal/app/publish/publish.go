@@ -17,7 +17,7 @@ const CheckName = "swarm/verify"
 // pull request whose head is now that work, if there is one.
 func Result(ctx context.Context, j *job.Job, result run.Result) (run.Result, *github.PullRequest, error) {
 	if _, stranded := result.WithSideBranches(j.SideBranch); result.Head == "" && len(stranded) == 0 {
-		return result, nil, nil
+		return result, nil, j.Tolerate(rewordOnly(ctx, j, result))
 	}
 	result, b, err := pushHead(ctx, j, result)
 	if err != nil && (j.Interrupted(err) || b.target == "") {

@@ -1,20 +1,18 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 
 	"swarmbot/internal/app/fault"
 	"swarmbot/internal/app/job"
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/render"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/store"
-	"swarmbot/internal/text"
-	"swarmbot/internal/text/markdown"
 )
-
-const maxTitle = 200
 
 // ensurePull returns the pull request of the planned branch, and opens it if there is none.
 func ensurePull(ctx context.Context, j *job.Job, result run.Result) (pr github.PullRequest, _ error) {
@@ -34,7 +32,7 @@ func ensurePull(ctx context.Context, j *job.Job, result run.Result) (pr github.P
 	if err != nil {
 		return pr, err
 	}
-	title := text.Headline(markdown.Plain(j.Secrets.Redact(j.Request.Title)), maxTitle)
+	title := cmp.Or(asTitle(j, result.Title), asTitle(j, j.Request.Title))
 	pr, err = j.API.EnsurePullRequest(ctx, github.NewPullRequest{
 		Head: plan.Branch, Base: plan.Into, Title: title, Body: body, Draft: result.Status == run.Incomplete,
 	})
@@ -47,15 +45,14 @@ func ensurePull(ctx context.Context, j *job.Job, result run.Result) (pr github.P
 	if !pr.Open && j.Opened != 0 && j.Attempt > 1 {
 		return pr, fault.Closed(pr.Number)
 	}
-	switch {
-	case j.Opened == 0:
+	if j.Opened == 0 {
 		j.Described = record.Digest(pr.Body)
-	case j.Described == record.Digest(pr.Body) && pr.Body != body: // a retry has more to say, and nobody has edited the text
-		if err = j.API.EditPullRequest(ctx, pr.Number, body); err == nil {
-			pr.Body, j.Described = body, record.Digest(body)
-		} else if err := j.Tolerate(err); err != nil {
-			return pr, err
-		}
+	}
+	if pr.Title == title {
+		j.Titled = title
+	}
+	if pr.Title == title && pr.Body == body {
+		j.Wording = render.Wording{Pull: pr.Number, Description: render.Written}
 	}
 	j.Opened = pr.Number
 	return pr, j.Save(ctx)
@@ -77,33 +74,24 @@ func pullFiles(ctx context.Context, objects *repo.Repo, target, head string) (fi
 	return files, err
 }
 
-// updatePull brings the status line and the file list of a pull request of ours
-// up to date. It is a draft for as long as it is incomplete.
+// updatePull brings a pull request of ours up to date, and asks for a review.
+// It is a draft for as long as it is incomplete.
 func updatePull(ctx context.Context, j *job.Job, pr github.PullRequest, result run.Result, files []run.Change) error {
 	if !pr.Ours || !pr.Open {
 		return nil
 	}
-	if j.Described != record.Digest(pr.Body) {
-		if err := j.Tolerate(restate(ctx, j, pr, result, files)); err != nil {
+	if j.Wording.Pull == 0 { // it was not opened with these words
+		if err := j.Tolerate(reword(ctx, j, pr, result, files)); err != nil {
 			return err
 		}
 	}
 	if draft := result.Status == run.Incomplete; draft != pr.Draft {
-		return j.Tolerate(j.API.SetDraft(ctx, pr.Number, draft))
+		if err := j.Tolerate(j.API.SetDraft(ctx, pr.Number, draft)); err != nil {
+			return err
+		}
 	}
-	return nil
-}
-
-func restate(ctx context.Context, j *job.Job, pr github.PullRequest, result run.Result, files []run.Change) error {
-	view, err := j.Outcome(ctx, result)
-	if err != nil {
-		return err
+	if j.Sender == "" || j.ByBot || j.Repairs != "" {
+		return nil
 	}
-	view.PullFiles = files
-	view.Opened = false // the rest of the description is not about this outcome
-	body, err := j.Writer.Restate(pr.Body, view)
-	if err != nil || body == pr.Body {
-		return err
-	}
-	return j.API.EditPullRequest(ctx, pr.Number, body)
+	return j.Tolerate(j.API.RequestReview(ctx, pr.Number, j.Sender))
 }

@@ -8,6 +8,7 @@ import (
 	"swarmbot/internal/app/job"
 	"swarmbot/internal/app/render"
 	"swarmbot/internal/github"
+	"swarmbot/internal/project/convention"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/message"
 )
@@ -54,9 +55,11 @@ func checkRules(ctx context.Context, j *job.Job, rules []github.Rule) error {
 	if err != nil {
 		return err
 	}
-	next := plannedPush{
-		branch: j.BranchPlan.Branch, creates: tip == "", email: j.Author.Email, signed: signs(j),
-		message: message.Render("comments/typical commit", j.ID),
+	next := plannedPush{branch: j.BranchPlan.Branch, creates: tip == "", email: j.Author.Email, signed: signs(j)}
+	if hasRule(rules, "commit_message_pattern") {
+		if next.messages, err = likelyMessages(ctx, j); err != nil {
+			return err
+		}
 	}
 	var unmet []string
 	for _, rule := range rules {
@@ -80,13 +83,26 @@ func checkRules(ctx context.Context, j *job.Job, rules []github.Rule) error {
 	return &run.Problem{Cause: render.CauseRule, Message: strings.Join(unmet, "\n")}
 }
 
+// likelyMessages returns commit messages of the kind that the run will write. Agents follow the repository's history.
+func likelyMessages(ctx context.Context, j *job.Job) (messages []string, _ error) {
+	subjects, err := convention.Subjects(ctx, j.Workspace.Objects, j.Current.Trusted)
+	var signOff string
+	if j.RepoConfig.SignOff {
+		signOff = j.Author.Name + " <" + j.Author.Email + ">"
+	}
+	for _, subject := range append(subjects, "") {
+		messages = append(messages, message.Render("comments/typical commit", message.Fields{"Subject": subject, "Run": j.ID, "SignOff": signOff}))
+	}
+	return messages, err
+}
+
 // plannedPush is what is known of a push before its commits exist.
 type plannedPush struct {
-	branch  string
-	creates bool
-	signed  bool // GitHub is the committer
-	email   string
-	message string // of the kind that Swarm writes
+	branch   string
+	creates  bool
+	signed   bool // GitHub is the committer
+	email    string
+	messages []string // of the kind that Swarm writes
 }
 
 // breaks reports whether rule is sure to refuse p.
@@ -108,7 +124,7 @@ func (p plannedPush) breaks(rule github.Rule) bool {
 	case "committer_email_pattern":
 		return !p.signed && with.Refuses(p.email)
 	case "commit_message_pattern":
-		return with.Refuses(p.message)
+		return !slices.ContainsFunc(p.messages, func(m string) bool { return !with.Refuses(m) })
 	}
 	return false
 }

@@ -29,13 +29,14 @@ func TestWhichRulesRefuseEveryPush(t *testing.T) {
 		{"commit_author_email_pattern", `{"operator": "ends_with", "pattern": "@example.com"}`, always},
 		{"committer_email_pattern", `{"operator": "contains", "pattern": "noreply", "negate": true}`, always},
 		{"commit_message_pattern", `{"operator": "regex", "pattern": "^(feat|fix): "}`, always},
+		{"commit_message_pattern", `{"operator": "regex", "pattern": "^(feat|docs): "}`, refused{}},
 		{"commit_message_pattern", `{"operator": "contains", "pattern": "WIP", "negate": true}`, refused{}},
 		{"required_signatures", `{}`, refused{}},
 		{"a_future_rule", `{"limit": 3}`, refused{}},
 	} {
 		rule := github.Rule{Type: c.kind}
 		testutil.OK(t, json.Unmarshal([]byte(c.parameters), &rule.Parameters))
-		update := plannedPush{branch: "swarm/1-abc", email: "1+swarm[bot]@users.noreply.github.com", message: "Add a check"}
+		update := plannedPush{branch: "swarm/1-abc", email: "1+swarm[bot]@users.noreply.github.com", messages: []string{"Add a check", "docs: say why"}}
 		creation := update
 		creation.creates = true
 		if got := (refused{creation.breaks(rule), update.breaks(rule)}); got != c.want {

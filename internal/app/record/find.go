@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"swarmbot/internal/github"
 	"swarmbot/internal/store"
@@ -50,12 +51,14 @@ func Opener(ctx context.Context, db *store.Store, repoID int64, pr github.PullRe
 }
 
 // OwnerOf returns the run whose [Record.OwnBranch] has this name, if there is one.
+// Each run keeps its prefix, so a change of branch_prefix makes no difference.
 func OwnerOf(ctx context.Context, db *store.Store, repoID int64, branch string) (_ Record, found bool, _ error) {
 	parts := ownBranch.FindStringSubmatch(branch)
 	if parts == nil {
 		return Record{}, false, nil
 	}
-	return Find(ctx, db, repoID, parts[1])
+	r, found, err := Find(ctx, db, repoID, parts[1])
+	return r, found && strings.HasPrefix(flatten(branch), flatten(r.OwnBranch())), err
 }
 
 // Find returns a repository's run with an id that came from GitHub, if there is one.

@@ -1,11 +1,14 @@
 package record
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"fmt"
 	"regexp"
 	"strings"
+
+	"swarmbot/internal/config"
 )
 
 // Every name is derived, so a step that is repeated finds what it made before.
@@ -18,17 +21,20 @@ func Digest(key string) string {
 
 // OwnBranch returns the branch that belongs to this run alone.
 func (r Record) OwnBranch() string {
+	name := fmt.Sprintf("%s%d-%s", cmp.Or(r.Prefix, config.DefaultBranchPrefix), r.Number, r.ID)
 	if r.FlatNames {
-		return fmt.Sprintf("swarm-%d-%s", r.Number, r.ID)
+		return flatten(name)
 	}
-	return fmt.Sprintf("swarm/%d-%s", r.Number, r.ID)
+	return name
 }
+
+func flatten(branch string) string { return strings.ReplaceAll(branch, "/", "-") }
 
 // OwnBranchOn returns the branch that replaces OwnBranch when pushed work is moved onto base.
 func (r Record) OwnBranchOn(base string) string { return fmt.Sprintf("%s-%.7s", r.OwnBranch(), base) }
 
-// ownBranch matches both of those names, and captures the run's id.
-var ownBranch = regexp.MustCompile(`^swarm[/-]\d+-([^-]+)(?:-[0-9a-f]{7})?$`)
+// ownBranch matches both of those names under any prefix, and captures the run's id.
+var ownBranch = regexp.MustCompile(`\d-([^-/]+)(?:-[0-9a-f]{7})?$`)
 
 // SideBranch returns the branch for work that is kept aside. It names the commit too, so it never has to move.
 func (r Record) SideBranch(name, commit string) string {

@@ -42,12 +42,14 @@ type State struct {
 	BranchPlan BranchPlan `json:"site,omitzero"`
 	Pushed     Push       `json:"pushed,omitzero"`      // the last push to BranchPlan.Branch
 	Opened     int        `json:"opened,omitempty"`     // the pull request that the run opened
-	Described  string     `json:"described,omitempty"`  // the digest of its description, as the run last wrote it
+	Described  string     `json:"described,omitempty"`  // the digest of its description, as the run first wrote it
+	Titled     string     `json:"titled,omitempty"`     // the title that the run gave to its pull request
 	ReportedAt time.Time  `json:"reported_at,omitzero"` // when the last outcome showed, by GitHub's clock
 	Bases      []string   `json:"bases,omitempty"`      // the commits that its work was to be moved onto, oldest first
 	// LeftBehind holds the branches that were pushed on commits which the base has dropped since.
 	LeftBehind []string `json:"left_behind,omitempty"`
-	FlatNames  bool     `json:"flat_names,omitempty"` // its branches have no slash, because one named swarm is in the way
+	Prefix     string   `json:"prefix,omitempty"`     // of its branches; empty for the default
+	FlatNames  bool     `json:"flat_names,omitempty"` // its branches have no slash, because a branch such as swarm is in the way
 	fault.Backoff
 
 	Known []findings.Finding `json:"known,omitzero"` // what a review's script was told of earlier ones
@@ -66,6 +68,9 @@ type BranchPlan struct {
 	Branch string `json:"branch"`         // takes the commits
 	Pull   int    `json:"pull,omitempty"` // the open pull request of Branch
 	Into   string `json:"into,omitempty"` // with no Pull: the base of the one to open
+	Base   string `json:"base,omitempty"` // set if Into was chosen by name, and so does not follow the default branch
+
+	Shown *run.Pull `json:"shown,omitempty"` // Pull, as the models see it
 
 	Planning   bool `json:"planning,omitempty"`   // the attempt only makes a plan
 	Unapproved bool `json:"unapproved,omitempty"` // nobody has agreed to copy the base here from its fork

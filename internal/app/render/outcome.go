@@ -54,6 +54,21 @@ type Outcome struct {
 	Earlier  []Branch // with work of earlier attempts that nothing else here names
 
 	PullFiles []run.Change // if set, all that Pull changes, which is then listed in place of Changes
+	Wording   Wording
+	Stale     bool // the description of Pull was written for an earlier result
+}
+
+// Pointer reports whether the run's comment need only point to the pull request, which has the rest.
+func (o Outcome) Pointer() bool { return o.Opened && o.Wording.Description == Written }
+
+// Reworded reports whether the run changed the words of a pull request, and no code.
+func (o Outcome) Reworded() bool {
+	return o.Head == "" && (o.Wording.Title == Written || o.Wording.Description == Written)
+}
+
+// Unfinished reports whether a thread's work is missing from the result, or is kept on a branch.
+func (o Outcome) Unfinished() bool {
+	return slices.ContainsFunc(o.Threads, func(t run.Thread) bool { return !t.Merged && !t.Discarded || len(t.Earlier) > 0 })
 }
 
 // Room is how many bytes the script's own words may take. With no change
@@ -62,7 +77,7 @@ func (o Outcome) Room() int {
 	if o.Head == "" {
 		return 40_000
 	}
-	return 10_000
+	return 20_000
 }
 
 // Tested reports whether a verify command ran on Head.

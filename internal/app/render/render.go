@@ -6,7 +6,6 @@ package render
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"swarmbot/internal/text/markdown"
@@ -18,16 +17,13 @@ import (
 const maxBytes = 60_000
 
 var (
-	progressText    = templates.Text[Progress]("comments/progress.md")
-	summaryText     = templates.Text[Outcome]("comments/summary.md")
-	planText        = templates.Text[Outcome]("comments/plan.md")
-	questionText    = templates.Text[Outcome]("comments/question.md")
-	pullRequestText = templates.Text[Outcome]("comments/pull_request.md")
-	statusText      = templates.Text[Outcome]("comments/status.md")
-	checkText       = templates.Text[Outcome]("comments/check.md")
-	checkTitleText  = templates.Text[Outcome]("comments/check title")
-	filesText       = templates.Text[Outcome]("comments/files")
-	cutText         = templates.Text[Run]("comments/cut")
+	progressText   = templates.Text[Progress]("comments/progress.md")
+	summaryText    = templates.Text[Outcome]("comments/summary.md")
+	planText       = templates.Text[Outcome]("comments/plan.md")
+	questionText   = templates.Text[Outcome]("comments/question.md")
+	checkText      = templates.Text[Outcome]("comments/check.md")
+	checkTitleText = templates.Text[Outcome]("comments/check title")
+	cutText        = templates.Text[Run]("comments/cut")
 )
 
 // Writer renders texts that hold no secret and fit GitHub's limits.
@@ -67,33 +63,6 @@ func (w *Writer) Summary(o Outcome) (string, error) { return Render(w, o.Run, su
 // Question returns the comment in which a run asks for input.
 func (w *Writer) Question(o Outcome) (string, error) { return Render(w, o.Run, questionText, o) }
 
-// PullRequest returns the body of the pull request that a run opens.
-func (w *Writer) PullRequest(o Outcome) (string, error) { return Render(w, o.Run, pullRequestText, o) }
-
-var (
-	statusLine = regexp.MustCompile(`(?m)^.*<!-- swarm:status -->`)
-	fileList   = regexp.MustCompile(`(?m)^<details><summary>\d+ files? changed \(.*\n(?:\r?\n|- .*\n)*</details>`)
-)
-
-// Restate returns the body of a pull request of ours with its first line and its
-// list of files brought up to a later run's outcome. The rest may be a person's by now.
-func (w *Writer) Restate(body string, o Outcome) (string, error) {
-	if lists := fileList.FindAllStringIndex(body, -1); len(lists) > 0 && o.PullFiles != nil {
-		files, err := Render(w, o.Run, filesText, o)
-		if err != nil {
-			return "", err
-		}
-		last := lists[len(lists)-1] // a model's words come before it
-		body = body[:last[0]] + strings.TrimSpace(files) + body[last[1]:]
-	}
-	at := statusLine.FindStringIndex(body)
-	if at == nil {
-		return body, nil
-	}
-	status, err := Render(w, o.Run, statusText, o)
-	return body[:at[0]] + status + body[at[1]:], err
-}
-
 // Check returns the output of the check swarm/verify.
 func (w *Writer) Check(o Outcome) (title, summary string, err error) {
 	if title, err = Render(w, o.Run, checkTitleText, o); err != nil {
@@ -106,6 +75,10 @@ func (w *Writer) Check(o Outcome) (title, summary string, err error) {
 // Render returns a text about run, redacted and cut to size. The view must
 // survive JSON, which is how each of its strings is reached.
 func Render[T any](w *Writer, run Run, text templates.Template[T], view T) (string, error) {
+	return renderWithin(w, run, text, view, maxBytes)
+}
+
+func renderWithin[T any](w *Writer, run Run, text templates.Template[T], view T, size int) (string, error) {
 	// Redact first: a secret that has been escaped or shortened is no longer recognised.
 	data, err := json.Marshal(view)
 	if err != nil {
@@ -121,5 +94,5 @@ func Render[T any](w *Writer, run Run, text templates.Template[T], view T) (stri
 	}
 	note, err := cutText.Render(run)
 	// And again, for one that invisible characters had split.
-	return markdown.Cut(w.secrets.Redact(body), maxBytes, note), err
+	return markdown.Cut(w.secrets.Redact(body), size, note), err
 }

@@ -38,7 +38,7 @@ func verified() render.Outcome {
 			Changes: []run.Change{{Path: "cart.py", Status: "modified", Added: 5, Removed: 2}, {Path: "test_total.py", Status: "added", Added: 20}},
 			Threads: []run.Thread{
 				thread("t1", "Round totals once\n\nDetails follow.", "Moved the rounding into `total()`.", "cart.py", "test_total.py"),
-				thread("t2", "Reject negative quantities", "`add()` raises `ValueError`.", "cart.py"),
+				{ID: "t2", Task: "It may be add()", Message: "Reject negative quantities\n\nWhy.", Report: "Done.", Files: []string{"cart.py"}, Commit: "c2", Merged: true, OK: true},
 			},
 			Check: &run.Check{Commands: []run.Command{
 				{Stage: "setup", Line: "pip install -e .", Source: "pyproject.toml", Duration: 3200 * time.Millisecond},
@@ -79,6 +79,7 @@ func bare(result run.Result) render.Outcome {
 func everywhere(s string, copies int) render.Outcome {
 	o := incomplete()
 	o.Summary, o.Error, o.Question, o.Plan, o.Script = s, s, s, s, s
+	o.Reply, o.Undone = s, []string{s}
 	o.Threads, o.Changes, o.Withheld, o.Check.Commands = nil, nil, nil, nil
 	o.Blocked, o.Warnings = []string{s}, []string{s}
 	names := []string{s}
@@ -102,6 +103,15 @@ func TestGolden(t *testing.T) {
 	cancelled.Reason, cancelled.CanRetry = "the label swarm was removed", true
 	answer.Mode = run.ModeAsk
 	fork.Fork, fork.Closes = true, false
+	pointer, followUp, edited, reworded := verified(), verified(), verified(), bare(run.Result{Status: run.NoChanges, Summary: "New words."})
+	pointer.Wording = render.Wording{Pull: 8, Description: render.Written}
+	followUp.Opened, followUp.Reply, followUp.Check = false, "Negative quantities are refused now.", nil
+	followUp.Status, followUp.Wording = run.Unverified, render.Wording{Pull: 8, Title: render.Written, Description: render.Written}
+	edited.Opened, edited.Title, edited.Check, edited.Undone = false, "Round totals once", nil, []string{"The docs."}
+	edited.Status, edited.Wording = run.Unverified, render.Wording{Pull: 8, Title: render.Kept, Description: render.Kept}
+	reworded.Wording = followUp.Wording
+	incompletePointer := incomplete()
+	incompletePointer.Wording = pointer.Wording
 	question := bare(run.Result{Status: run.NeedsInput, Question: "Round half up, or half to even?"})
 	working := render.Progress{Run: writer.Run("k3x9")}.At(run.State{Phase: run.Working, Note: "Waiting for *two* threads", Threads: []run.Thread{
 		{ID: "t1", Task: "Round totals once", Started: noon, Finished: noon, OK: true, Commit: "c1", Files: []string{"cart.py"}},
@@ -116,6 +126,11 @@ func TestGolden(t *testing.T) {
 		"queued":                  testutil.Must(writer.Progress(render.Progress{Run: writer.Run("k3x9"), Behind: true})),
 		"working":                 testutil.Must(writer.Progress(working)),
 		"verified":                testutil.Must(writer.Summary(verified())),
+		"pointer":                 testutil.Must(writer.Summary(pointer)),
+		"pointer_incomplete":      testutil.Must(writer.Summary(incompletePointer)),
+		"follow_up":               testutil.Must(writer.Summary(followUp)),
+		"follow_up_edited":        testutil.Must(writer.Summary(edited)),
+		"reworded":                testutil.Must(writer.Summary(reworded)),
 		"unverified":              testutil.Must(writer.Summary(unverified)),
 		"incomplete":              testutil.Must(writer.Summary(incomplete())),
 		"cancelled":               testutil.Must(writer.Summary(cancelled)),
@@ -233,13 +248,4 @@ func TestSecretsAreRedactedBeforeTheyAreEscapedOrCut(t *testing.T) {
 	body := testutil.Must(writer.Summary(everywhere(strings.Repeat("a", 80)+" "+key, 1)))(t)
 	testutil.Contains(t, body, "redacted")
 	testutil.Lacks(t, body, "private")
-}
-
-func TestRestateChangesOnlyTheStatusLine(t *testing.T) {
-	t.Parallel()
-	body := "A maintainer's note.\r\n" + testutil.Must(writer.PullRequest(incomplete()))(t)
-	restated := testutil.Must(writer.Restate(body, verified()))(t)
-	testutil.Contains(t, restated, "A maintainer's note.\r\n**✅ Verified.** `verify` passed on `abcdef0` but for 2 known failures. Proof: **proven**.", "Closes #7.")
-	testutil.Lacks(t, restated, "Incomplete")
-	testutil.Equal(t, testutil.Must(writer.Restate("Rewritten.", verified()))(t), "Rewritten.")
 }

@@ -7,6 +7,7 @@ import (
 	"swarmbot/internal/app/discussion"
 	"swarmbot/internal/app/event"
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/render"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/markdown"
 )
@@ -15,11 +16,15 @@ import (
 // body come from the delivery, which no later edit can change.
 func freeze(ctx context.Context, e *event.Event, earlier []record.Record, request *run.Request, from *record.Origin) (err error) {
 	request.Kind = run.KindIssue
+	body := e.Issue.Body
 	if e.Issue.IsPull {
 		request.Kind = run.KindPullRequest
+		if e.Issue.Author.Bot {
+			body = render.DescriptionIn(body)
+		}
 	}
 	request.Repo, request.RepoURL, request.Number = e.Repo.FullName(), e.Repo.URL, e.Issue.Number
-	request.Title, request.Body = markdown.Visible(e.Issue.Title), markdown.Clean(e.Issue.Body)
+	request.Title, request.Body = markdown.Visible(e.Issue.Title), markdown.Clean(body)
 	request.Labels, request.Author = e.Issue.Labels, e.Issue.Author.Login
 
 	scope := discussion.Scope{

@@ -35,9 +35,9 @@ func scriptedModel() modelsim.Script {
 	cells := unpack(sceneArchive, "planner/")
 	return modelsim.Route(
 		modelsim.When("# Resolve a merge conflict", agent("conflict/", "Kept both new exports.")),
-		modelsim.When("Strip hyphens from the ends", agent("slug/", "`slugify()` now strips hyphens from both ends.")),
-		modelsim.When("It goes in textkit/excerpt.py", agent("excerpt/", "Added and exported `excerpt()`.")),
-		modelsim.When("It goes in textkit/reading.py", agent("reading/", "Added and exported `reading_minutes()`.")),
+		modelsim.When("Strip hyphens from the ends", agent("slug/", "`slugify()` now strips hyphens from both ends.\n<commit>Strip hyphens from both ends of a slug</commit>")),
+		modelsim.When("It goes in textkit/excerpt.py", agent("excerpt/", "Added and exported `excerpt()`.\n<commit>Add excerpt()</commit>")),
+		modelsim.When("It goes in textkit/reading.py", agent("reading/", "Added and exported `reading_minutes()`.\n<commit>Add reading_minutes()</commit>")),
 		modelsim.Otherwise(modelsim.Turns(
 			modelsim.Python(cells["look.py"]), modelsim.Python(cells["work.py"]), modelsim.Python(cells["finish.py"]),
 		)),

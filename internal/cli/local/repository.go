@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/git/workspace"
 	"swarmbot/internal/project/propose"
@@ -91,6 +92,18 @@ func (r *Repository) ConfigFile(ctx context.Context) (string, error) {
 		}
 	}
 	return filepath.Join(root, name), nil
+}
+
+// OwnBranch returns the branch of a run for which none was named. It has the
+// branch_prefix of the config at HEAD. The run itself reports a mistake in that.
+func (r *Repository) OwnBranch(ctx context.Context, id string) string {
+	for _, name := range []string{".github/swarm.yml", ".github/swarm.yaml"} {
+		if data, err := r.git(ctx, "cat-file", "blob", r.head+":"+name); err == nil {
+			parsed, _ := config.ParseRepo(name, []byte(data))
+			return parsed.BranchPrefix + id
+		}
+	}
+	return DefaultBranch(id)
 }
 
 // Dirty reports whether the working tree holds changes that HEAD lacks.

@@ -56,6 +56,19 @@ func updatePull(c *call, request struct{ Title, Body *string }) reply {
 	return getPull(c)
 }
 
+func requestReviewers(c *call, request struct{ Reviewers []string }) reply {
+	p := c.pull()
+	for _, login := range request.Reviewers {
+		if c.repo.roles[strings.ToLower(login)] == "" || login == p.Author {
+			return rest.Refuse(http.StatusUnprocessableEntity, "Reviews may only be requested from collaborators.")
+		}
+		if !slices.Contains(p.Reviewers, login) {
+			p.Reviewers = append(slices.Clip(p.Reviewers), login)
+		}
+	}
+	return rest.Created(c.repo.pullJSON(p))
+}
+
 func listReviews(c *call) reply {
 	return rest.Paged(c.Call, "", c.repo.reviewsOf(c.pull().Number), c.repo.reviewJSON)
 }

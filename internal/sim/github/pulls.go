@@ -19,6 +19,7 @@ type Pull struct {
 	HeadCommit, BaseCommit string
 	Fork                   string // the owner of the fork that has Head; "" for none
 	Draft, Merged          bool
+	Reviewers              []string // whose review has been requested
 
 	pullID      int64
 	forkDeleted bool

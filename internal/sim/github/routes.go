@@ -64,6 +64,7 @@ var repoRoutes = []route{
 	rest.On("POST /pulls", "pull_requests=write", rest.Decoded(createPull)),
 	rest.On("GET /pulls/#", "pull_requests=read", onPull(getPull)),
 	rest.On("PATCH /pulls/#", "pull_requests=write", onPull(rest.Decoded(updatePull))),
+	rest.On("POST /pulls/#/requested_reviewers", "pull_requests=write", onPull(rest.Decoded(requestReviewers))),
 	rest.On("GET /pulls/#/reviews", "pull_requests=read", onPull(listReviews)),
 	rest.On("POST /pulls/#/reviews", "pull_requests=write", onPull(rest.Decoded(createReview))),
 	rest.On("GET /pulls/#/comments", "pull_requests=read", onPull(listReviewComments)),

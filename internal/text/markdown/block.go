@@ -35,12 +35,18 @@ var outgoing = NewParser(Syntax{
 // The text is parsed and written anew in a small, fully escaped subset, so its
 // safety does not depend on GitHub parsing odd input as goldmark does. A text
 // that is past the limits of a [Parser] becomes a code block.
-func Block(s string, n int) string {
+func Block(s string, n int) string { return (&writer{}).rewrite(s, n) }
+
+// Description is [Block] for a text that may fill in a pull request template. It
+// keeps the levels of its headings, and drops the template's HTML comments.
+func Description(s string, n int) string { return (&writer{description: true}).rewrite(s, n) }
+
+func (w *writer) rewrite(s string, n int) string {
 	s = Visible(s)
 	if len(s) > n {
-		s = text.Cut(s, n) + "\n\n" + cutMark
+		s = text.Sentences(s, n) + "\n\n" + cutMark
 	}
-	w := &writer{source: []byte(s)}
+	w.source = []byte(s)
 	tree, err := outgoing.Parse(w.source)
 	if err != nil {
 		return text.Fence("text", s)
@@ -52,6 +58,18 @@ func Block(s string, n int) string {
 type writer struct {
 	source []byte
 	recent string // the last words that a reader has seen
+
+	description bool // see [Description]
+}
+
+var htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
+
+// html returns what is shown of some HTML.
+func (w *writer) html(source string) string {
+	if w.description {
+		return htmlComment.ReplaceAllString(source, "")
+	}
+	return source
 }
 
 func (w *writer) blocks(parent ast.Node, depth int) string {
@@ -76,8 +94,11 @@ func (w *writer) block(node ast.Node, depth int) string {
 	case *ast.Paragraph, *ast.TextBlock:
 		return w.inlines(n, "\n")
 	case *ast.Heading:
-		// Never as large as the heading that states a run's outcome.
-		return strings.Repeat("#", max(n.Level, 4)) + " " + w.inlines(n, " ")
+		level := n.Level
+		if !w.description {
+			level = max(level, 4) // never as large as the heading that states a run's outcome
+		}
+		return strings.Repeat("#", level) + " " + w.inlines(n, " ")
 	case *ast.ThematicBreak:
 		return "___"
 	case *ast.FencedCodeBlock:
@@ -89,7 +110,11 @@ func (w *writer) block(node ast.Node, depth int) string {
 		if n.HasClosure() {
 			source += string(n.ClosureLine.Value(w.source))
 		}
-		return text.Fence("html", source)
+		if source = w.html(source); strings.Contains(source, "<") {
+			return text.Fence("html", source)
+		}
+		l := line{writer: w, pending: []byte(source)} // at most some words after a comment
+		return l.finish()
 	case *east.Table:
 		return w.table(n)
 	case *ast.Blockquote:

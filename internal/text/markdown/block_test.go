@@ -50,6 +50,13 @@ func TestBlockEscapesWhatGitHubActsOn(t *testing.T) {
 	}
 }
 
+func TestDescriptionKeepsATemplatesHeadingsAndDropsItsComments(t *testing.T) {
+	t.Parallel()
+	source := "## Why <!-- briefly -->\n\n<!--\nSay why.\n-->\n\n<!-- Link it. --> Fixes #1\n\n- [ ] `<!-- a -->` <!-- b -->\n\n<img src=x>"
+	testutil.Equal(t, markdown.Description(source, 1000), "## Why\n\nFixes issue #1\n\n- [ ] `<!-- a -->`\n\n```html\n<img src=x>\n```")
+	testutil.Equal(t, markdown.Description("The first is whole. The second is not.", 30), "The first is whole.\n\n… (cut short)")
+}
+
 func TestInlineForms(t *testing.T) {
 	t.Parallel()
 	testutil.Equal(t, markdown.Line("\n# Add `a` for @b\nmore", 80), "Add `a` for `@b`")
@@ -65,10 +72,12 @@ func TestPlain(t *testing.T) {
 		"Fix #1, resolves: a/b#2, clo\u200bse GH-3": "Fix issue #1, resolves: issue a/b#2, close issue GH-3",
 		"closes https://h/a/b/pull/3":               "closes issue https://h/a/b/pull/3",
 		"@maintainer \x1b[skip ci]":                 "＠maintainer (skip ci)",
+		"Move @acme/ui to `a @b`, @c.d.":            "Move @acme/ui to `a @b`, ＠c.d.",
 		"a\r\n/swarm go\nCo-authored-by: b":         "a\n`/swarm` go\nCo authored by: b",
 	} {
 		testutil.Equal(t, markdown.Plain(source), want)
 	}
+	testutil.Equal(t, markdown.Title("Fix #1: @property in @acme/ui"), "Fix issue #1: `@property` in @acme/ui")
 }
 
 var pieces = []string{

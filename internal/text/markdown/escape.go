@@ -46,7 +46,7 @@ func references(s string) (starts []int) {
 var (
 	afterKeyword = regexp.MustCompile(`(?i)` + keywordPattern + `$`)
 	active       = regexp.MustCompile(`(?:\w[\w.+-]*)?@[A-Za-z0-9][\w/-]*(?:\.\w+)*|\B/(?i:swarm)\b`)
-	mention      = regexp.MustCompile(`(^|[^A-Za-z0-9])@([A-Za-z0-9])`)
+	mention      = regexp.MustCompile("`[^`\n]*`|" + `\B@[A-Za-z0-9][\w-]*(?:[./][\w-]+)*`) // or code, which may hold one
 
 	syntax      = regexp.MustCompile("(?i)[\\\\`*\\[\\]<~|]|\\b_+|_+\\b|&(?:\\b|#|$)|://|www\\.")
 	blockOpener = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)])`)
@@ -59,10 +59,19 @@ var (
 // separator goes between a closing keyword and its reference. The link stays.
 const separator = "issue "
 
-// Plain returns s fit for a commit message or a title, where nothing can be
-// escaped: it mentions nobody, closes no issue, gives no command, skips no CI
-// and credits no one. Lines stay as they are.
+// Plain returns s fit for a commit message, where nothing can be escaped: it mentions
+// nobody, closes no issue, gives no command, skips no CI and credits no one. Lines stay
+// as they are, and so do code and the names of packages, such as @acme/ui.
 func Plain(s string) string {
+	return plain(s, func(name string) string { return "＠" + name[1:] })
+}
+
+// Title is [Plain] for a title. That notifies nobody and can show code, so an @name becomes code.
+func Title(s string) string {
+	return plain(s, func(name string) string { return "`" + name + "`" })
+}
+
+func plain(s string, defuse func(mention string) string) string {
 	s = Visible(s)
 	for _, form := range referenceForms {
 		s = form.closing.ReplaceAllStringFunc(s, func(match string) string {
@@ -70,7 +79,12 @@ func Plain(s string) string {
 			return strings.TrimRight(parts[1], " ") + " " + separator + parts[2]
 		})
 	}
-	s = mention.ReplaceAllString(s, "$1＠$2")
+	s = mention.ReplaceAllStringFunc(s, func(name string) string {
+		if strings.ContainsAny(name, "`/") {
+			return name
+		}
+		return defuse(name)
+	})
 	s = command.ReplaceAllString(s, "$1`$2`")
 	s = skipCI.ReplaceAllString(s, "($1)")
 	return trailer.ReplaceAllStringFunc(s, func(key string) string { return strings.ReplaceAll(key, "-", " ") })

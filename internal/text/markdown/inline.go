@@ -95,7 +95,7 @@ func (l *line) inline(node ast.Node) {
 			l.see(" ")
 		}
 	case *ast.RawHTML:
-		l.pending = append(l.pending, n.Segments.Value(l.source)...)
+		l.pending = append(l.pending, l.html(string(n.Segments.Value(l.source)))...)
 	case *ast.CodeSpan:
 		var code []byte
 		for part := n.FirstChild(); part != nil; part = part.NextSibling() {

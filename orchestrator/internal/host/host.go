@@ -22,13 +22,10 @@ import (
 	"swarmbot/orchestrator/internal/replay"
 	"swarmbot/orchestrator/internal/thread"
 	"swarmbot/sandbox"
-	"swarmbot/templates"
 )
 
 // refusedThread is the id in the reply to a request for a thread that is not allowed.
 const refusedThread = "refused"
-
-var threadText = templates.Text[run.Thread]("prompts/thread.md")
 
 // Options are the parts of a run that a script can use.
 type Options struct {
@@ -152,9 +149,12 @@ func (h *Host) admitThread(request replay.Request) task {
 	if h.opts.Mode != run.ModeChange && h.opts.Mode != run.ModeInit {
 		return done(threadResponse(run.Thread{ID: refusedThread, Error: "this run may not change anything, so it has no threads"}))
 	}
-	wait, err := h.opts.Threads.Request(h.ctx, request.Key, agent.Assignment{
-		Agent: request.Agent, Model: request.Model, Effort: request.Effort,
-		Task: request.Task, Context: request.Context, Files: request.Files,
+	wait, err := h.opts.Threads.Request(h.ctx, request.Key, thread.Order{
+		Message: request.Message, HandOver: request.HandOver,
+		Assignment: agent.Assignment{
+			Agent: request.Agent, Model: request.Model, Effort: request.Effort,
+			Task: request.Task, Context: request.Context, Files: request.Files,
+		},
 	})
 	if err != nil {
 		h.opts.Problems.Record(h.ctx, err)
@@ -186,13 +186,9 @@ func (h *Host) admitToolCalls(request replay.Request) task {
 }
 
 func threadResponse(t run.Thread) replay.Response {
-	described, err := threadText.Render(t)
+	reply, err := thread.Reply(t)
 	if err != nil {
 		return failure(err)
-	}
-	reply := sandbox.Reply{Text: described, OK: t.OK, Error: t.Error, ThreadID: t.ID, Files: t.Files, CostUSD: t.CostUSD}
-	if !t.Started.IsZero() {
-		reply.DurationMS = t.Finished.Sub(t.Started).Milliseconds()
 	}
 	return replay.Response{Reply: reply, Bad: !t.OK}
 }

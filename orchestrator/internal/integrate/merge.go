@@ -131,11 +131,11 @@ func (m *Merger) mergeThread(ctx context.Context, t *run.Thread, attempt int, ma
 	} else if tree == before {
 		return merged()
 	}
-	commit, bundle, err := m.Commits.WriteBundled(keep, tree, t.Task, head)
+	id, bundle, err := m.Commits.WriteBundled(keep, tree, commit.MessageOf(*t), head)
 	if err != nil {
 		return err
 	}
-	return merged(run.Event{Head: commit, Bundle: bundle})
+	return merged(run.Event{Head: id, Bundle: bundle})
 }
 
 // Discard gives threads up. It fails, and discards none, if the head holds the work of one.

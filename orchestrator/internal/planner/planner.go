@@ -67,6 +67,9 @@ func (p Planner) Run(ctx context.Context, recording replay.Recording) (answer st
 				return answer, err
 			}
 		}
+		if next.Prompt, err = withUndone(next.Prompt, p.Journal.State().UnreadThreads()); err != nil {
+			return answer, err
+		}
 		turn, err := talk.exchange(ctx, next)
 		if err != nil {
 			return answer, fmt.Errorf("asking the planner: %w", err)
@@ -105,6 +108,9 @@ func (p Planner) Run(ctx context.Context, recording replay.Recording) (answer st
 		}
 		if next.Round == run.RoundUntested && !p.KeepCheckpoint(verdict, answer) {
 			return answer, nil
+		}
+		if next.Prompt, err = withPrinted(next.Prompt, feedback.Cells); err != nil {
+			return answer, err
 		}
 	}
 	return answer, problem.Limit("planner_turns", limits.PlannerTurns)

@@ -1,11 +1,14 @@
 package planner
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"swarmbot/internal/project/convention"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
+	"swarmbot/orchestrator/internal/excerpt"
 	"swarmbot/orchestrator/internal/gate"
 	"swarmbot/orchestrator/internal/script"
 	"swarmbot/templates"
@@ -21,12 +24,15 @@ type Brief struct {
 	Tools   string    // their reference
 	Verify  []string
 	Models  []string
+
+	Conventions convention.Conventions
 }
 
 type openingView struct {
 	script.Material
 	Size         int
-	Preview      string
+	Preview      string // of the paths or, if there is one, of the diff
+	Description  string // of Swarm's pull request, unless the request shows it
 	SetupFailure string
 	Carried      bool
 }
@@ -40,7 +46,15 @@ type feedbackView struct {
 	TurnsLeft int
 }
 
+type agentRequestView struct {
+	run.Request
+	Target string
+}
+
 var (
+	agentText    = templates.Text[agentRequestView]("prompts/agent-request.md")
+	undoneText   = templates.Text[[]run.Thread]("prompts/undone")
+	printedText  = templates.Text[[]run.Cell]("prompts/printed")
 	systemText   = templates.Text[Brief]("prompts/planner.md")
 	openingText  = templates.Text[openingView]("prompts/opening.md")
 	feedbackText = templates.Text[feedbackView]("prompts/feedback.md")
@@ -50,9 +64,8 @@ var (
 // opening renders the first prompt: the request in full, the rest in part.
 func (b Brief) opening() (prompt string, err error) {
 	const (
-		previewPaths   = 200
-		shownComments  = 30
-		longestComment = 4000
+		previewPaths = 200
+		previewDiff  = 24_000 // bytes
 	)
 	view := openingView{
 		Material: b.Material,
@@ -60,10 +73,12 @@ func (b Brief) opening() (prompt string, err error) {
 		Size:     utf8.RuneCountInString(b.Context),
 		Preview:  text.Cut(strings.Join(b.Files[:min(len(b.Files), previewPaths)], "\n"), 40*previewPaths),
 	}
-	view.Request.Discussion = nil
-	for _, c := range b.Request.Discussion[max(len(b.Request.Discussion)-shownComments, 0):] {
-		c.Body = text.Middle(c.Body, longestComment)
-		view.Request.Discussion = append(view.Request.Discussion, c)
+	view.Request.Discussion = recent(b.Request.Discussion)
+	if b.Diff != "" {
+		view.Preview = excerpt.Diff(b.Diff, previewDiff)
+	}
+	if pull := b.Request.Pull; pull != nil && (pull.Title != b.Request.Title || !strings.Contains(b.Request.Body, pull.Description)) {
+		view.Description = strings.TrimSpace(pull.Title + "\n\n" + pull.Description)
 	}
 	if !b.Setup.OK() {
 		if view.SetupFailure, err = gate.Report(b.Setup); err != nil {
@@ -71,6 +86,37 @@ func (b Brief) opening() (prompt string, err error) {
 		}
 	}
 	return openingText.Render(view)
+}
+
+// recent returns as much of a discussion as a prompt shows.
+func recent(discussion []run.Comment) []run.Comment {
+	const shown, longest = 30, 4000
+	discussion = slices.Clone(discussion[max(len(discussion)-shown, 0):])
+	for i := range discussion {
+		discussion[i].Body = text.Middle(discussion[i].Body, longest)
+	}
+	return discussion
+}
+
+// RequestForAgents returns the section of an agent's prompt that has the request, as the planner
+// is shown it. On a pull request, target is the commit of its base branch.
+func RequestForAgents(request run.Request, target string) (string, error) {
+	request.Discussion = recent(request.Discussion)
+	return agentText.Render(agentRequestView{request, target})
+}
+
+// withUndone adds to a prompt what the agents of threads did not do, where it lacks
+// that: a cell's output may be cut, and a script may not print a result at all.
+func withUndone(prompt string, threads []run.Thread) (string, error) {
+	threads = slices.DeleteFunc(threads, func(t run.Thread) bool { return t.Discarded || strings.Contains(prompt, t.Undone) })
+	undone, err := undoneText.Render(threads)
+	return strings.TrimSpace(prompt + "\n\n" + undone), err
+}
+
+// withPrinted puts before a round's prompt what the cells that led to it printed.
+func withPrinted(prompt string, cells []run.Cell) (string, error) {
+	printed, err := printedText.Render(cells)
+	return strings.TrimSpace(printed + "\n\n" + prompt), err
 }
 
 // withWorkSoFar adds to an attempt's first prompt the work that the conversation

@@ -20,6 +20,7 @@ import (
 const (
 	maxOutput = 20_000    // characters of a cell's output that are kept
 	maxAnswer = 1_000_000 // characters of FINAL that are kept
+	maxTitle  = 1000      // and of its title
 )
 
 // Options say where a script runs and who answers it.
@@ -127,6 +128,7 @@ func (s *Script) Exec(ctx context.Context, code string) (Cell, error) {
 	}
 	if out.Final != nil {
 		c.Answer = text.Middle(*out.Final, maxAnswer)
+		c.Title, c.Reply = text.Headline(out.Title, maxTitle), text.Middle(out.Reply, maxOutput)
 		if err := runtime.ResetFinal(ctx); err != nil {
 			s.restart(ctx)
 		}

@@ -36,13 +36,15 @@ type Agents struct {
 	Settings run.Settings
 	Guidance *guidance.Library
 	Verify   []string
+	Request  string // in a planner's run, the section of each prompt that has the request
 }
 
 // AgentResult is what an agent left in its worktree, after the guard.
 type AgentResult struct {
 	guard.Change
-	LeftOut []run.Withheld
-	Report  string
+	LeftOut   []run.Withheld
+	Report    string
+	Committed string // the messages of the commits that it made by itself
 }
 
 // Run waits for a slot, and has an agent work on commit base at the expense of
@@ -65,7 +67,7 @@ func (a *Agents) runInSlot(ctx context.Context, id, base string, assignment agen
 	if assignment.Effort == "" {
 		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
 	}
-	assignment.Guidance, assignment.Verify = a.Guidance, a.Verify
+	assignment.Guidance, assignment.Verify, assignment.Request = a.Guidance, a.Verify, a.Request
 	assignment.Limits, assignment.Account = limits, a.Meter.Account(id)
 	assignment.Step = func(step run.Step) {
 		step.Thread = id
@@ -98,6 +100,9 @@ func (a *Agents) runInSlot(ctx context.Context, id, base string, assignment agen
 		failure = errors.Join(failure, fmt.Errorf("collecting its changes: %w", err))
 	}
 	result.Report = report
+	if len(result.Files) > 0 && !commitTag.MatchString(report) {
+		result.Committed = ownMessages(context.WithoutCancel(ctx), worktree.Jail, base)
+	}
 	return result, failure
 }
 

@@ -2,6 +2,7 @@
 package thread
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +11,11 @@ import (
 	"time"
 
 	"swarmbot/internal/agent"
+	"swarmbot/internal/project/convention"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
 	"swarmbot/orchestrator/internal/commit"
+	"swarmbot/orchestrator/internal/excerpt"
 	"swarmbot/orchestrator/internal/journal"
 	"swarmbot/orchestrator/internal/problem"
 )
@@ -29,12 +32,27 @@ type Pool struct {
 	agents  *Agents
 	commits commit.Writer
 	journal *journal.Journal
+	writing Writing
 	last    chan struct{} // closed when the latest thread has its slot
 }
 
+// Writing says what a run's agents write for the reviewer. With the zero value they write nothing.
+type Writing struct {
+	convention.Conventions
+	Messages    bool // of their commits
+	Description bool // of the pull request, if the whole request is handed over
+}
+
+// Order is a script's request for a thread.
+type Order struct {
+	agent.Assignment
+	Message  string // of the commit, in place of the agent's
+	HandOver bool   // the agent is to describe the pull request
+}
+
 // NewPool returns a pool whose threads agents carry out.
-func NewPool(agents *Agents, commits commit.Writer) *Pool {
-	p := &Pool{agents: agents, commits: commits, journal: agents.Journal, last: make(chan struct{})}
+func NewPool(agents *Agents, commits commit.Writer, writing Writing) *Pool {
+	p := &Pool{agents: agents, commits: commits, journal: agents.Journal, writing: writing, last: make(chan struct{})}
 	close(p.last)
 	return p
 }
@@ -42,7 +60,7 @@ func NewPool(agents *Agents, commits commit.Writer) *Pool {
 // Request queues a thread for the script's request with the given key, unless
 // one has done that work already. The caller must call wait, which runs the
 // thread. Request itself does not block, and must not be called concurrently.
-func (p *Pool) Request(ctx context.Context, key string, a agent.Assignment) (wait func() run.Thread, err error) {
+func (p *Pool) Request(ctx context.Context, key string, o Order) (wait func() run.Thread, err error) {
 	state := p.journal.State()
 	t, err := assign(state, key, p.agents.Settings.Limits.ThreadsPerRun)
 	if err != nil {
@@ -52,9 +70,15 @@ func (p *Pool) Request(ctx context.Context, key string, a agent.Assignment) (wai
 		return func() run.Thread { return t }, nil
 	}
 
-	a = p.agents.withDefaults(a)
-	t.Task, t.Agent, t.Model = text.Middle(a.Task, maxTask), text.Cut(a.Agent, 200), text.Cut(a.Model, 200)
-	t.Effort = text.Cut(a.Effort, 200)
+	o.Assignment = p.agents.withDefaults(o.Assignment)
+	t.Task, t.Agent, t.Model = text.Middle(o.Task, maxTask), text.Cut(o.Agent, 200), text.Cut(o.Model, 200)
+	t.Effort, t.Message = text.Cut(o.Effort, 200), p.commits.Clean(o.Message)
+	o.HandOver = o.HandOver && p.writing.Description && isOnlyWork(state, t.ID)
+	if p.writing.Messages {
+		if o.Closing, err = closingText.Render(closingView{p.writing.Conventions, o.HandOver, t.Message != ""}); err != nil {
+			return nil, err
+		}
+	}
 	p.journal.Add(run.Event{Phase: run.Working, Thread: &t})
 	previous, hasSlot := p.last, make(chan struct{})
 	p.last = hasSlot
@@ -63,11 +87,18 @@ func (p *Pool) Request(ctx context.Context, key string, a agent.Assignment) (wai
 		err := p.agents.Slots.Acquire(ctx, 1)
 		close(hasSlot)
 		if err != nil {
-			return p.finish(ctx, t.ID, AgentResult{}, context.Cause(ctx))
+			return p.finish(ctx, t.ID, o, AgentResult{}, context.Cause(ctx))
 		}
 		defer p.agents.Slots.Release(1)
-		return p.run(ctx, t.ID, a)
+		return p.run(ctx, t.ID, o)
 	}, nil
+}
+
+// isOnlyWork reports whether thread id would be all that the run publishes.
+func isOnlyWork(state run.State, id string) bool {
+	return state.Head == "" && !slices.ContainsFunc(state.Threads, func(t run.Thread) bool {
+		return t.ID != id && (!t.Done() || t.OK && t.Stranded())
+	})
 }
 
 // assign returns the thread for a request: a finished one whose result still
@@ -90,21 +121,24 @@ func assign(state run.State, key string, limit int) (run.Thread, error) {
 	return next, nil
 }
 
-func (p *Pool) run(ctx context.Context, id string, a agent.Assignment) run.Thread {
-	if strings.TrimSpace(a.Task) == "" {
-		return p.finish(ctx, id, AgentResult{}, errors.New("the task is empty"))
+func (p *Pool) run(ctx context.Context, id string, o Order) run.Thread {
+	if strings.TrimSpace(o.Task) == "" {
+		return p.finish(ctx, id, o, AgentResult{}, errors.New("the task is empty"))
 	}
 	base := p.journal.Head()
 	p.journal.UpdateThread(id, func(t *run.Thread) { t.Base, t.Started = base, time.Now().UTC() })
-	result, err := p.agents.runInSlot(ctx, id, base, a)
-	return p.finish(ctx, id, result, err)
+	result, err := p.agents.runInSlot(ctx, id, base, o.Assignment)
+	return p.finish(ctx, id, o, result, err)
 }
 
 // finish records how a thread ended. What it changed is committed even if it
 // failed, so that the work can be kept.
-func (p *Pool) finish(ctx context.Context, id string, result AgentResult, failure error) run.Thread {
+func (p *Pool) finish(ctx context.Context, id string, o Order, result AgentResult, failure error) run.Thread {
 	keep := context.WithoutCancel(ctx)
 	t, _ := p.journal.Thread(id)
+	said := readWords(result.Report, o.HandOver)
+	t.Message = cmp.Or(t.Message, p.commits.Clean(said.message), p.commits.Clean(result.Committed))
+	t.Description, t.Undone = said.description, said.undone
 	var bundle []byte
 	if len(result.Files) > 0 {
 		var err error
@@ -113,7 +147,7 @@ func (p *Pool) finish(ctx context.Context, id string, result AgentResult, failur
 		}
 	}
 	t.Finished, t.OK = time.Now().UTC(), failure == nil
-	t.Report, t.CostUSD = text.Middle(result.Report, maxReport), p.agents.Cost(keep, id)
+	t.Report, t.CostUSD = text.Middle(said.report, maxReport), p.agents.Cost(keep, id)
 	t.Withheld, t.LeftOut = result.Withheld, result.LeftOut
 	if failure != nil {
 		t.Error, t.Cancelled = p.agents.Secrets.Redact(failure.Error()), isCancelled(ctx)
@@ -126,12 +160,12 @@ func (p *Pool) finish(ctx context.Context, id string, result AgentResult, failur
 func isCancelled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), run.ErrCancelled) }
 
 func (p *Pool) commit(ctx context.Context, t *run.Thread, result AgentResult) (bundle []byte, err error) {
-	commit, bundle, err := p.commits.WriteBundled(ctx, result.Tree, t.Task, t.Base)
+	id, bundle, err := p.commits.WriteBundled(ctx, result.Tree, commit.MessageOf(*t), t.Base)
 	if err != nil {
 		return nil, err
 	}
-	diff, err := p.commits.Objects.Diff(ctx, t.Base, commit)
-	t.Commit, t.Files, t.Diff = commit, result.Files, text.Middle(diff, maxDiff)
+	diff, err := p.commits.Objects.Diff(ctx, t.Base, id)
+	t.Commit, t.Files, t.Diff = id, result.Files, excerpt.Diff(diff, maxDiff)
 	return bundle, err
 }
 

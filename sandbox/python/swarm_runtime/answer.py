@@ -7,11 +7,16 @@ from .tools import call_tool
 from .wire import MAX_LINE
 
 final: str | None = None
+extras: dict[str, str] = {}  # the optional fields that go with it on the wire
 
 
-def FINAL(x: object) -> None:
-    """Set the answer to str(x). The run ends after this cell."""
-    _set(str(x))
+def FINAL(x: object, title: str = "", reply: str = "") -> None:
+    """Set the answer to str(x). The run ends after this cell.
+
+    title is the pull request's, and reply answers whoever asked for a follow-up.
+    """
+    given = {"final_title": title, "final_reply": reply}
+    _set(str(x), **{key: str(value) for key, value in given.items() if value})
 
 
 def FINAL_VAR(x: object) -> None:
@@ -24,11 +29,17 @@ def ASK(question: str) -> None:
     call_tool("ask", {"question": str(question)})
 
 
-def _set(value: str | None) -> None:
-    global final
+def reset() -> None:
+    """Forget the answer."""
+    global final, extras
+    final, extras = None, {}
+
+
+def _set(value: str | None, **more: str) -> None:
+    global final, extras
     # The other half of the line is for the cell's output.
-    if len(json.dumps(value)) > MAX_LINE // 2:
+    if len(json.dumps([value, more])) > MAX_LINE // 2:
         raise ValueError("the answer passes its limit of 32 MB")
     if final is not None:
         print("Warning: FINAL was called again, overwriting the earlier answer.", file=sys.stderr)
-    final = value
+    final, extras = value, more

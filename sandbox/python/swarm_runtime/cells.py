@@ -33,7 +33,7 @@ class Cells:
                 case "exec":
                     host.send(self._exec(field(command, "code")))
                 case "reset_final":
-                    answer.final = None
+                    answer.reset()
                     host.send({"type": "final_reset"})
 
     def _set_context(self, command: Message) -> None:
@@ -59,6 +59,7 @@ class Cells:
             "has_final": answer.final is not None,
             "final_value": answer.final,
             "failed": error is not None,
+            **answer.extras,
         }
         return done | {"limit": self._limits.hit} if self._limits.hit else done
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from . import loop, tools
+from .answer import FINAL
 from .errors import HostError, PtcToolError
 from .wire import Message, field, host
 
@@ -49,9 +50,14 @@ def thread(
     model: str = "",
     files: Iterable[str] | None = None,
     effort: str = "",
+    message: str = "",
 ) -> ThreadResult:
-    """Run an agent in a new worktree. A failed thread is a result, not an exception."""
-    return _thread_result(host.ask(_request(task, context, agent, model, files, effort)))
+    """Run an agent in a new worktree. A failed thread is a result, not an exception.
+
+    message is the commit message. Without it the agent writes one.
+    """
+    request = _request(task, context, agent, model, files, effort=effort, message=message)
+    return _thread_result(host.ask(request))
 
 
 async def async_thread(
@@ -61,9 +67,33 @@ async def async_thread(
     model: str = "",
     files: Iterable[str] | None = None,
     effort: str = "",
+    message: str = "",
 ) -> ThreadResult:
     """Run an agent in a new worktree while other tasks go on."""
-    return _thread_result(await loop.ask(_request(task, context, agent, model, files, effort)))
+    request = _request(task, context, agent, model, files, effort=effort, message=message)
+    return _thread_result(await loop.ask(request))
+
+
+def hand_over(
+    task: str,
+    context: str = "",
+    agent: str = "",
+    model: str = "",
+    files: Iterable[str] | None = None,
+    effort: str = "",
+    message: str = "",
+) -> ThreadResult:
+    """Have one agent do the whole request and describe it, and call FINAL with its words.
+
+    If it fails, changes nothing or is not the run's only work, FINAL is left to the caller.
+    """
+    request = _request(task, context, agent, model, files, effort=effort, message=message)
+    answer = host.ask(request | {"hand_over": True})
+    result = _thread_result(answer)
+    print(result)
+    if description := field(answer, "description"):
+        FINAL(description, title=field(answer, "title"))
+    return result
 
 
 def merge_threads(threads: Iterable[str] | None = None) -> MergeResult:
@@ -109,7 +139,7 @@ def discard(*threads: str | Iterable[str]) -> None:
 
 
 def _request(
-    task: str, context: str, agent: str, model: str, files: Iterable[str] | None, effort: str
+    task: str, context: str, agent: str, model: str, files: Iterable[str] | None, **optional: str
 ) -> Message:
     request: Message = {
         "type": "thread_request",
@@ -119,9 +149,7 @@ def _request(
         "model": str(model or ""),
         "files": [files] if isinstance(files, str) else [str(path) for path in files or []],
     }
-    if effort:
-        request["effort"] = str(effort)
-    return request
+    return request | {key: str(value) for key, value in optional.items() if value}
 
 
 def _thread_result(answer: Message) -> ThreadResult:

@@ -35,6 +35,14 @@ class Threads(CellTest):
         self.begin("thread('t', effort='low')")
         self.assertEqual(self.host.receive()["effort"], "low")
 
+    def test_hand_over_gives_no_answer_with_a_host_that_does_not_know_it(self) -> None:
+        self.begin("hand_over('task', message='m')")
+        request = self.host.receive()
+        self.assertEqual((request["hand_over"], request["message"]), (True, "m"))
+        self.answer_thread(request)
+        done = self.finish()
+        self.assertEqual((done["stdout"], done["has_final"]), ("task\n", False))
+
     def test_good_and_failed_threads_differ(self) -> None:
         show = "print(t.upper(), t.id, t.ok, [t.error], t.files_changed, t.duration_ms, t.cost_usd)"
         self.assert_prints(show, f"TASK {self.make_thread(True)} True [''] ['a.py'] 12 0.0")

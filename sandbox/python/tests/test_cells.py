@@ -30,6 +30,11 @@ class Session(CellTest):
         done = self.cell("pass")
         self.assertEqual((done["has_final"], done["final_value"]), (False, None))
 
+    def test_title_and_reply_go_with_their_answer(self) -> None:
+        done = self.cell("FINAL('x', title='t', reply='r')")
+        self.assertEqual((done["final_title"], done["final_reply"]), ("t", "r"))
+        self.assertNotIn("final_title", self.cell("FINAL('y')"))
+
     def test_final_var_is_the_value_not_a_name(self) -> None:
         self.assertFalse(self.cell("FINAL_VAR(None)")["has_final"])
         self.assertEqual(self.cell("x = 5; FINAL_VAR('x')")["final_value"], "x")
