@@ -31,6 +31,7 @@ type App struct {
 	network  *http.Transport
 	client   *gh.Client // signs in as the App itself
 	cache    *cache
+	uploads  attachmentPatterns
 	identity atomic.Pointer[Identity]
 
 	mu     sync.Mutex
@@ -55,7 +56,7 @@ func NewApp(cfg config.GitHub, secrets *secret.Set) (*App, error) {
 		return nil, fmt.Errorf("github.private_key is not the .pem file from the App's settings page: %w", err)
 	}
 	return &App{
-		config: cfg, secrets: secrets, api: api, web: web, network: network,
+		config: cfg, secrets: secrets, api: api, web: web, network: network, uploads: newAttachmentPatterns(web),
 		client: (&transport{next: signer, pacer: newPacer(0)}).client(api),
 		cache:  newCache(),
 		pacers: map[int64]*pacer{},

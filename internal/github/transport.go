@@ -156,7 +156,7 @@ func (t *transport) exchange(req *http.Request) (*http.Response, error) {
 	}
 	var key string
 	var cached *page
-	if t.cache != nil && req.Method == http.MethodGet {
+	if t.cache != nil && req.Method == http.MethodGet && req.Header.Get("Accept") != renderedType {
 		key = fmt.Sprint(t.tokens.repoID, " ", req.URL)
 		if item := t.cache.Get(key); item != nil {
 			cached = new(item.Value())

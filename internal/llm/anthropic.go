@@ -115,6 +115,9 @@ func anthropicBlocks(m Message) (blocks []anthropic.ContentBlockParamUnion) {
 	for _, result := range m.Results {
 		blocks = append(blocks, anthropic.NewToolResultBlock(result.CallID, result.Text, result.IsError))
 	}
+	for _, image := range m.Images {
+		blocks = append(blocks, anthropic.NewTextBlock(image.Label), anthropic.NewImageBlockBase64(image.Type, image.base64()))
+	}
 	if m.Text != "" {
 		blocks = append(blocks, anthropic.NewTextBlock(m.Text))
 	}

@@ -28,6 +28,8 @@ type attempt struct {
 	restart bool // the provider has rejected the history's reasoning
 	crowded bool // the cap was lowered to fit beside the history
 
+	withoutImages bool // the provider has refused these ones
+
 	exchange *Exchange
 	err      error // of send, free of the SDK's wrapping
 }
@@ -47,6 +49,7 @@ func (c *Client) newAttempt(account *meter.Account, m Model, request Request) at
 }
 
 func (a *attempt) run(ctx context.Context) (Reply, error) {
+	unseen := a.request.hasImages() && !a.sendsImages()
 	a.request.Messages = a.history()
 	stream := a.chat
 	switch a.model.Provider.API {
@@ -76,6 +79,9 @@ func (a *attempt) run(ctx context.Context) (Reply, error) {
 	if a.quirks != (quirks{}) {
 		a.client.quirks.Store(a.model.Name, a.quirks)
 	}
+	if unseen {
+		a.client.unseen(a.model.Name)
+	}
 	return a.reply(d)
 }
 
@@ -104,6 +110,7 @@ func (a *attempt) reply(d draft) (Reply, error) {
 // history returns the messages as they are sent.
 func (a *attempt) history() []Message {
 	history := slices.Clone(a.request.Messages)
+	a.limitImages(history)
 	stale := a.restart || a.quirks.noReasoning
 	for i, message := range slices.Backward(history) {
 		if history[i] = message.sendable(a.model); stale {
@@ -133,7 +140,7 @@ func (a *attempt) Do(r *http.Request) (*http.Response, error) {
 func (a *attempt) send(ctx context.Context, header http.Header, body map[string]json.RawMessage) error {
 	a.exchange, a.err = a.client.Send(ctx, a.account, Wire{
 		Model: a.model, API: a.model.Provider.API, Header: header, Body: body,
-		MaxTokens: a.request.MaxTokens, CapField: a.quirks.capField,
+		MaxTokens: a.request.MaxTokens, CapField: a.quirks.capField, ExtraTokens: a.imageCorrection(),
 	})
 	return a.err
 }

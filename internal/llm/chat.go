@@ -70,11 +70,27 @@ func (a *attempt) chatParams() openai.ChatCompletionNewParams {
 			}
 			params.Messages = append(params.Messages, openai.ToolMessage(result.Text, result.CallID))
 		}
-		if message.Text != "" {
+		if a.quirks.noUserAfterTool && len(message.Results) > 0 && len(message.Images) > 0 {
+			params.Messages = append(params.Messages, openai.AssistantMessage(Placeholder)) // a tool's message holds no image
+		}
+		if len(message.Images) > 0 {
+			params.Messages = append(params.Messages, openai.UserMessage(chatParts(message)))
+		} else if message.Text != "" {
 			params.Messages = append(params.Messages, openai.UserMessage(message.Text))
 		}
 	}
 	return params
+}
+
+func chatParts(m Message) (parts []openai.ChatCompletionContentPartUnionParam) {
+	for _, image := range m.Images {
+		address := openai.ChatCompletionContentPartImageImageURLParam{URL: image.url()}
+		parts = append(parts, openai.TextContentPart(image.Label), openai.ImageContentPart(address))
+	}
+	if m.Text != "" {
+		parts = append(parts, openai.TextContentPart(m.Text))
+	}
+	return parts
 }
 
 func (a *attempt) chatAssistant(m Message) *openai.ChatCompletionAssistantMessageParam {

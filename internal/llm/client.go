@@ -27,6 +27,7 @@ type Client struct {
 	chains         *sync.Map // a provider's name to its *cloud.Chain
 	watch          func(Notice)
 	redact         func(string) string
+	unseen         func(model string)
 }
 
 // NewClient returns a client for the providers of cfg. It reads nothing from
@@ -46,6 +47,7 @@ func NewClient(cfg *config.Server) *Client {
 		quirks:         &sync.Map{},
 		chains:         &sync.Map{},
 		watch:          func(Notice) {},
+		unseen:         func(string) {},
 		redact:         func(s string) string { return s },
 	}
 }

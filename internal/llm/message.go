@@ -46,6 +46,7 @@ type Message struct {
 	Calls     []ToolCall   `json:"calls,omitempty"`
 	Results   []ToolResult `json:"results,omitempty"` // from User, one for each call of the turn before
 	Reasoning *Reasoning   `json:"reasoning,omitempty"`
+	Images    []Image      `json:"images,omitempty"` // from User; they come before Text
 
 	// Restart says that the provider had rejected the reasoning before this reply,
 	// so only the reasoning from here on goes back to it.
@@ -99,7 +100,7 @@ func (m Message) checksum(model Model) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (m Message) empty() bool { return blank(m.Text) && len(m.Calls) == 0 && len(m.Results) == 0 }
+func (m Message) empty() bool { return blank(m.Text) && len(m.Calls)+len(m.Results)+len(m.Images) == 0 }
 
 // Placeholder is sent for a message or a result with nothing in it. A weak
 // model that finds it in its own history may say it again.

@@ -22,7 +22,7 @@ const (
 	ollamaTokenBytes = 3
 )
 
-var inlineFile = regexp.MustCompile(`;base64,[A-Za-z0-9+/=]+`)
+var inlineFile = regexp.MustCompile(`(;base64,|"data":")[A-Za-z0-9+/=]+`)
 
 func (m Model) onOllama() bool {
 	u, err := url.Parse(m.Provider.BaseURL)

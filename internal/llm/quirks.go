@@ -19,6 +19,7 @@ type quirks struct {
 	capField        string
 	highAtMost      bool // it lacks the levels of effort above High
 	noEffort        bool
+	noImages        bool
 	noUsageOption   bool
 	noReasoning     bool // it does not take reasoning back
 	needsReasoning  bool // with every tool call in the history
@@ -57,6 +58,7 @@ func (a *attempt) adapt(err error) bool {
 		// Some servers need room for the whole cap in the window, or in a minute's allowance.
 		a.request.MaxTokens = max(a.request.MaxTokens/4, minOutputCap)
 		a.limit, a.crowded = a.request.MaxTokens, true
+	case a.dropsRefusedImages(refusal):
 	case kind != nil, refusal.Status != http.StatusBadRequest && refusal.Status != http.StatusUnprocessableEntity:
 		return false
 	case a.findQuirk(refusal):
@@ -68,6 +70,8 @@ func (a *attempt) adapt(err error) bool {
 		// Not every server says what it refuses, and a refusal costs nothing.
 		a.effort = ""
 		a.limit = 0 // leaveRoomToAnswer must not bring an effort back
+	case a.sendsImages():
+		a.withoutImages = true // likewise
 	default:
 		return false
 	}

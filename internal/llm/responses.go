@@ -127,6 +127,15 @@ func responsesItems(m Message) (items []responses.ResponseInputItemUnionParam) {
 		item.OfFunctionCallOutput.CallID = openai.String(result.CallID)
 		items = append(items, item)
 	}
+	if len(m.Images) > 0 {
+		var parts responses.ResponseInputMessageContentListParam
+		for _, image := range m.Images {
+			part := responses.ResponseInputContentParamOfInputImage(responses.ResponseInputImageDetailAuto)
+			part.OfInputImage.ImageURL = openai.String(image.url())
+			parts = append(parts, responses.ResponseInputContentParamOfInputText(image.Label), part)
+		}
+		items = append(items, responses.ResponseInputItemParamOfMessage(parts, responses.EasyInputMessageRoleUser))
+	}
 	if m.Text != "" {
 		items = append(items, responses.ResponseInputItemParamOfMessage(m.Text, responses.EasyInputMessageRole(m.Role)))
 	}

@@ -47,7 +47,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	var answer reply
 	fault := s.faultFor(logged)
 	if c.rejection = fault.Rejection; fault.Status == 0 && !fault.Disconnect || fault.Applied {
-		answer = handle()
+		answer = c.withHTML(handle())
 	}
 	if fault.Status != 0 || fault.Disconnect {
 		answer = fault.reply()

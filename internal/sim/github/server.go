@@ -55,6 +55,7 @@ type Server struct {
 	accounts      map[string]*account // by lower-case login
 	installations map[string]*installation
 	repos         []*Repo
+	uploads       []*upload
 	tokens        map[string]*token
 	pending       map[string]*app  // by manifest code
 	signIns       map[string]grant // by OAuth code

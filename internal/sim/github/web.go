@@ -20,6 +20,8 @@ import (
 
 // The pages that a browser passes through: registering, installing and signing in.
 var webRoutes = []route{
+	rest.On("GET /user-attachments/**", anyone, followUpload),
+	rest.On("GET /storage/**", anyone, getUpload),
 	rest.On("POST (?:/organizations/*)?/settings/apps/new", anyone, registerPage),
 	rest.On("GET /apps/*/installations/new", anyone, installPage),
 	rest.On("POST /apps/*/installations/new", anyone, installPage),

@@ -31,7 +31,7 @@ func newAnswer(r Request, reply Reply) answer {
 		a.Calls[i].ID = fmt.Sprintf("call_%s_%d", a.id, i)
 		written += len(call.Args)
 	}
-	a.usage = meter.Usage{Input: len(r.Body)/bytesPerToken + 1, Output: reply.Thinks + written/bytesPerToken + 1}
+	a.usage = meter.Usage{Input: r.inputTokens(), Output: reply.Thinks + written/bytesPerToken + 1}
 	if reply.Usage != nil {
 		a.usage = *reply.Usage
 	}

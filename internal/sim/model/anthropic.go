@@ -79,7 +79,8 @@ func (r Request) prefix() string {
 }
 
 func anthropicBlock(role string, b block, prefix string) (Message, error) {
-	m := Message{Role: role}
+	images, err := append(content{b}, b.Content...).images("image")
+	m := Message{Role: role, Images: images}
 	switch b.Type {
 	case "text":
 		if m.Text = b.Text; strings.TrimSpace(b.Text) == "" {
@@ -97,7 +98,7 @@ func anthropicBlock(role string, b block, prefix string) (Message, error) {
 			return m, errors.New("the content of a failed tool_result must not be empty")
 		}
 	}
-	return m, nil
+	return m, err
 }
 
 func (anthropic) failure(status int, message string) object {

@@ -62,6 +62,10 @@ func (c chatMessage) addTo(r *Request) error {
 	if c.Content == nil && len(c.Calls) == 0 {
 		return errors.New("content is required unless there are tool_calls")
 	}
+	images, err := c.Content.images("image_url")
+	if err != nil || len(images) > 0 && c.Role != "user" {
+		return cmp.Or(err, errors.New("image URLs are only allowed for messages with role 'user'"))
+	}
 	if c.Role == "tool" {
 		return r.add(Message{Role: "user", Results: []ToolResult{{CallID: c.CallID, Text: c.Content.text()}}})
 	}
@@ -70,7 +74,7 @@ func (c chatMessage) addTo(r *Request) error {
 			return errors.New("invalid signature in reasoning_details")
 		}
 	}
-	m := Message{Role: c.Role, Text: c.Content.text(), Reasoning: c.Reasoning}
+	m := Message{Role: c.Role, Text: c.Content.text(), Reasoning: c.Reasoning, Images: images}
 	for _, call := range c.Calls {
 		m.Calls = append(m.Calls, ToolCall{ID: call.ID, Name: call.Function.Name, Args: call.Function.Arguments})
 	}

@@ -24,6 +24,7 @@ func (r *Request) add(m Message) error {
 		}
 		last.Text, last.Reasoning = join(last.Text, m.Text), last.Reasoning+m.Reasoning
 		last.Calls, last.Results = append(last.Calls, m.Calls...), append(last.Results, m.Results...)
+		last.Images = append(last.Images, m.Images...)
 	}
 	return nil
 }
@@ -81,6 +82,11 @@ type block struct {
 	ToolUseID           string `json:"tool_use_id"`
 	IsError             bool   `json:"is_error"`
 	Content             content
+	ImageURL            json.RawMessage `json:"image_url"`
+	Source              struct {
+		MediaType string `json:"media_type"`
+		Data      string
+	}
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {

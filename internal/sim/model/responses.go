@@ -61,9 +61,13 @@ func (responses) parse(r *Request) error {
 }
 
 func (item responsesItem) addTo(r *Request) error {
+	images, err := append(item.Content, item.Output...).images("input_image")
+	if err != nil {
+		return err
+	}
 	switch item.Type {
 	case "", "message":
-		return r.add(Message{Role: item.Role, Text: item.Content.text()})
+		return r.add(Message{Role: item.Role, Text: item.Content.text(), Images: images})
 	case "reasoning":
 		if item.Encrypted != sign(item.Summary.text()) {
 			return errors.New("the encrypted content of the item could not be verified")
@@ -73,7 +77,7 @@ func (item responsesItem) addTo(r *Request) error {
 		call := ToolCall{ID: item.CallID, Name: item.Name}
 		return cmp.Or(json.Unmarshal(item.Arguments, &call.Args), r.add(Message{Role: "assistant", Calls: []ToolCall{call}}))
 	case "function_call_output":
-		return r.add(Message{Role: "user", Results: []ToolResult{{CallID: item.CallID, Text: item.Output.text()}}})
+		return r.add(Message{Role: "user", Results: []ToolResult{{CallID: item.CallID, Text: item.Output.text()}}, Images: images})
 	}
 	return nil
 }

@@ -40,6 +40,7 @@ type Message struct {
 	Reasoning string
 	Calls     []ToolCall
 	Results   []ToolResult
+	Images    []Image
 }
 
 // ToolCall is a call of a tool. In a Reply, the server chooses the ID.
