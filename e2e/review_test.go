@@ -166,7 +166,7 @@ func TestWhatIsNotReviewedFails(t *testing.T) {
 		"d.js": "steal(password) // \x00\n",
 	})
 	testutil.Contains(t, s.expect(number, "failure", "Incomplete, with 1 finding so far").Summary,
-		"3 files of 4", "refused to answer: the provider gave no reason: `a.py`", "malformed: `b.py`", "no diff: `d.js`")
+		"3 files of 4", "refused the task: the provider gave no reason: `a.py`", "malformed: `b.py`", "no diff: `d.js`")
 	testutil.Equal(t, strings.Count(s.shown(), "é"), 3*30_000)
 
 	s.push("maintainer", "main", files{".github/swarm.yml": "review: {auto: true, fail_at: low}\n"})
@@ -433,11 +433,11 @@ func TestQueuedCheckOutlivesItsDelivery(t *testing.T) {
 
 func TestPartsAreReviewedSideBySide(t *testing.T) {
 	t.Parallel()
-	const parts = 8
+	parts := config.Default().Limits.Threads
 	var asked atomic.Int64
 	all := make(chan struct{})
 	w := apptest.Start(t, apptest.Options{Files: files{".github/swarm.yml": autoReview}, Model: func(modelsim.Request) modelsim.Reply {
-		if asked.Add(1) == parts {
+		if asked.Add(1) == int64(parts) {
 			close(all)
 		}
 		return modelsim.Reply{Text: `{"findings": []}`, Wait: all} // none is answered until all are asked

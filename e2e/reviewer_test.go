@@ -59,7 +59,7 @@ func (s *reviewStage) find(r modelsim.Request) modelsim.Reply {
 		}
 		f := map[string]any{
 			"path": path, "line": m[2], "severity": m[3], "title": fmt.Sprint(m[4], " in wording ", s.wordings.Add(1)),
-			"body": "Ask @maintainer.", "suggestion": "mended", "look_up": []string{"three"},
+			"body": "Ask @maintainer.",
 		}
 		switch m[4] {
 		case "garbled":
@@ -72,6 +72,7 @@ func (s *reviewStage) find(r modelsim.Request) modelsim.Reply {
 		findings = append(findings, f)
 	}
 	reply := s.say("findings", findings)
+	r.System = ""
 	reply.Wait = s.model(r).Wait // so that hold and context work
 	return reply
 }
@@ -81,9 +82,9 @@ func (s *reviewStage) refute(r modelsim.Request) modelsim.Reply {
 	for _, evidence := range strings.Split(r.Prompt(), "<claim>\n")[1:] {
 		m := claim.FindStringSubmatch(evidence)
 		number, _ := strconv.Atoi(m[1]) // digits
-		mended := regexp.MustCompile(`(?m)^` + m[2] + ` mended`).MatchString(evidence)
+		mended := regexp.MustCompile(`(?m)^` + m[2] + ` \+mended`).MatchString(r.Prompt())
 		if m[3] != "unjudged" {
-			verdicts = append(verdicts, map[string]any{"claim": number, "stands": m[3] != "imagined" && !mended})
+			verdicts = append(verdicts, map[string]any{"claim": number, "stands": m[3] != "imagined" && !mended, "suggestion": "mended"})
 		}
 	}
 	return s.say("verdicts", verdicts)
@@ -98,7 +99,7 @@ func (s *reviewStage) say(key string, list []map[string]any) modelsim.Reply {
 func (s *reviewStage) shown() string {
 	var all strings.Builder
 	for _, r := range s.Model.Requests() {
-		if strings.HasPrefix(r.Prompt(), "You are reviewing one part") {
+		if strings.Contains(r.Prompt(), "You are reviewing one part") {
 			all.WriteString(r.Prompt())
 		}
 	}

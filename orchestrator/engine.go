@@ -12,6 +12,7 @@
 //	thread, guard     agents at work, and what is withheld from their changes
 //	integrate         merges and conflicts
 //	gate              setup and verify
+//	finding           the tests and suggestions of a review
 //	outcome           the status
 //	journal           the state and its events
 //	model, commit, excerpt, problem   shared by the above

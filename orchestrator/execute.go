@@ -95,12 +95,18 @@ func (r *Run) mergeRest(ctx context.Context) error {
 		return nil
 	}
 	_, err := r.merger.Merge(ctx, nil)
+	if len(r.job.Request.Tests) > 0 {
+		r.merger.DropTests()
+	}
 	return err
 }
 
 // test takes the integration head through the gate. It does not if there is no
 // change, or if the run ends with a question.
 func (r *Run) test(ctx context.Context) (gate.Verdict, error) {
+	if r.job.Request.Mode == run.ModeReview {
+		return r.gate.Assessed(), nil
+	}
 	state := r.journal.State()
 	if state.Question != "" || !r.configValid() {
 		return gate.Verdict{}, nil

@@ -33,6 +33,7 @@ type Job struct {
 	Author repo.Identity
 	Tools  []tools.Tool   // on top of the orchestrator's own
 	Extra  map[string]any // further keys of the script's request dict
+	Review Review
 
 	// Resumable says that the caller comes back after an *llm.Outage. A long outage
 	// then interrupts the run; otherwise it fails the calls that meet it.

@@ -43,6 +43,7 @@ type Run struct {
 	proxy     *sandbox.Proxy
 
 	problems problem.Recorder
+	agents   *thread.Agents
 	threads  *thread.Pool
 	merger   *integrate.Merger
 	gate     gate.Gate
@@ -76,15 +77,16 @@ func (e *Engine) Open(ctx context.Context, job Job) (*Run, error) {
 	limits := r.settings.Limits
 	job.Record.SetBudget(r.journal.State().SpentUSD+limits.RunBudgetUSD, limits.DailyBudgetUSD)
 
+	sandboxConfig, public := r.sandboxConfig()
 	r.proxy, err = sandbox.NewProxy(sandbox.ProxyOptions{
-		Sandbox: e.config.Sandbox,
+		Sandbox: sandboxConfig,
 		Repo:    job.Request.Repo,
 		Blocked: func(host string) { r.journal.Add(run.Event{Blocked: host}) },
 	})
 	if err != nil {
 		return nil, errors.Join(err, r.journal.Sync())
 	}
-	job.Workspace.Configure(workspace.Options{Trusted: job.Trusted, Base: job.Base, Plan: r.project.plan, Limits: limits, Jail: r.proxy.Spec()})
+	job.Workspace.Configure(workspace.Options{Trusted: job.Trusted, Base: job.Base, Plan: r.project.plan, Public: public, Limits: limits, Jail: r.proxy.Spec()})
 	r.assemble()
 	return r, nil
 }
@@ -154,7 +156,7 @@ func (r *Run) assemble() {
 		Slots:    semaphore.NewWeighted(int64(r.settings.Limits.Threads)),
 		Settings: r.settings, Guidance: r.project.guidance, Verify: r.project.verifyLines(), Request: r.agentRequest,
 	}
-	r.threads = thread.NewPool(agents, commits, r.writing)
+	r.agents, r.threads = agents, thread.NewPool(agents, commits, r.writing)
 	r.merger = &integrate.Merger{
 		Objects: objects, Journal: r.journal, Commits: commits, Guard: guard,
 		Agents: agents, Problems: r.problems, Secrets: secrets, Unreported: r.recording.Unreported,

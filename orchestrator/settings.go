@@ -53,7 +53,7 @@ func (e *Engine) guessedPrices(s run.Settings, state run.State) []string {
 	if state.Used.Queries > 0 {
 		used = append(used, s.QueryModel)
 	}
-	for _, t := range state.Threads {
+	for _, t := range state.Agents() {
 		used = append(used, t.Model)
 	}
 	return slices.DeleteFunc(e.config.Models.Names(), func(name string) bool {

@@ -11,6 +11,7 @@ import (
 
 	"swarmbot/internal/llm"
 	"swarmbot/internal/run"
+	"swarmbot/orchestrator/internal/finding"
 	"swarmbot/orchestrator/internal/gate"
 	"swarmbot/orchestrator/internal/host"
 	"swarmbot/orchestrator/internal/model"
@@ -27,15 +28,16 @@ func Recipes(trusted fs.FS) []string { return recipe.Names(trusted) }
 
 // session is the part of an attempt in which a script runs.
 type session struct {
-	run    *Run
-	model  model.Caller
-	host   *host.Host
-	script *script.Script
+	run     *Run
+	model   model.Caller
+	host    *host.Host
+	script  *script.Script
+	checker *finding.Checker // in a review
 }
 
 // work runs the planner or the recipe to its end, and returns its answer.
 // When it returns, no thread is running.
-func (r *Run) work(ctx context.Context) (string, error) {
+func (r *Run) work(ctx context.Context) (_ string, err error) {
 	if err := cmp.Or(r.badConfig, ctx.Err()); err != nil {
 		return "", err
 	}
@@ -51,8 +53,17 @@ func (r *Run) work(ctx context.Context) (string, error) {
 		return "", err
 	}
 
+	checker, err := r.newChecker(ctx)
+	if err != nil {
+		return "", err
+	}
+	if checker != nil {
+		endProof := r.startProof(ctx, checker.Base)
+		defer func() { endProof(err == nil) }()
+	}
+
 	// The runtime starts while the worktree is set up and the planner's model answers.
-	s := r.startSession(ctx)
+	s := r.startSession(ctx, checker)
 	defer s.host.Wait()
 	defer s.script.Close()
 	brief, err := s.prepare(ctx, chosen)
@@ -78,13 +89,13 @@ func (r *Run) awaitModel(ctx context.Context) error {
 	return ctx.Err() // any other failure is for the call that meets it to report
 }
 
-func (r *Run) startSession(ctx context.Context) *session {
+func (r *Run) startSession(ctx context.Context, checker *finding.Checker) *session {
 	limits := r.settings.Limits
-	s := &session{run: r, model: model.Caller{Client: r.models, Meter: r.meter, Journal: r.journal, OutputTokens: limits.OutputTokens}}
+	s := &session{run: r, checker: checker, model: model.Caller{Client: r.models, Meter: r.meter, Journal: r.journal, OutputTokens: limits.OutputTokens}}
 	s.host = host.New(ctx, host.Options{
 		RunID: r.job.ID, Mode: r.job.Request.Mode, Target: r.job.Target, Settings: r.settings,
 		Journal: r.journal, Problems: r.problems, Secrets: r.engine.secrets, Workspace: r.job.Workspace,
-		Model: s.model, Threads: r.threads, Merger: r.merger, Gate: r.gate,
+		Model: s.model, Threads: r.threads, Agents: r.agents, Findings: checker, Merger: r.merger, Gate: r.gate,
 		Tools: append(r.project.guidance.Tools(), r.job.Tools...), Redact: r.redactor(run.LeakTool), Saved: r.recording.Saved,
 	})
 	s.script = script.Start(ctx, script.Options{
@@ -101,7 +112,7 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 	brief := planner.Brief{
 		Material: script.Material{
 			Request: r.job.Request, Base: r.job.Base,
-			Limits: r.settings.Limits, Agents: r.engine.agents.Usable(), Extra: r.job.Extra,
+			Limits: r.settings.Limits, Agents: r.engine.agents.Usable(),
 		},
 		Changes: r.job.Request.Mode == run.ModeChange, Carried: r.job.Carry != "" && r.journal.Head() != r.job.Base,
 		Tools: s.host.ToolReference(), Verify: r.project.verifyLines(), Models: r.engine.models.Usable(),
@@ -110,7 +121,9 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 	var group errgroup.Group
 	group.Go(func() error { return brief.Read(ctx, r.job.Workspace.Objects, r.job.Target) })
 	group.Go(func() (err error) { brief.Instructions, err = r.project.guidance.General(); return err })
+	group.Go(func() (err error) { brief.Extra, err = r.extras(ctx, s.checker); return err })
 	if brief.Changes {
+		group.Go(func() error { return r.merger.AddTests(ctx, r.job.Request.Tests) })
 		group.Go(func() (err error) { brief.Setup, err = r.gate.SetUp(ctx); return err })
 	}
 	if err := group.Wait(); err != nil {

@@ -17,6 +17,9 @@ var funcs = template.FuncMap{
 	"middle":   func(n int, s string) string { return text.Middle(s, n) },
 	"headline": func(n int, s string) string { return text.Headline(s, n) },
 	"sentence": text.FirstSentence,
+	"indent": func(n int, s string) string {
+		return lineStart.ReplaceAllString(strings.TrimRight(s, "\n"), strings.Repeat(" ", n)+"$0")
+	},
 	"join":     func(separator string, items []string) string { return strings.Join(items, separator) },
 	"short":    func(commit string) string { return text.Cut(commit, 7) },
 	"count":    count,
@@ -55,6 +58,8 @@ func duration(d time.Duration) string {
 	}
 	return d.Round(time.Second).String()
 }
+
+var lineStart = regexp.MustCompile(`(?m)^.`)
 
 var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 

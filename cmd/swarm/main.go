@@ -33,6 +33,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newRun(),
 		newVerify(),
+		newReview(),
 		newInit(),
 		newDemo(),
 		newConfig(),

@@ -46,6 +46,9 @@ type Event struct {
 	Blocked  string   `json:"blocked,omitempty"` // a host that the egress proxy refused
 	Result   *Result  `json:"result,omitempty"`
 
+	Exploration *Exploration            `json:"exploration,omitempty"` // the whole of it, each time it changes
+	Retests     map[string]Reproduction `json:"retests,omitempty"`     // see Result.Retests
+
 	// Bundle is stored beside the JSON and loaded only to resume. Unless Inputs is
 	// set, it is a git bundle with the commits that the event names.
 	Bundle []byte `json:"-"`
@@ -75,6 +78,9 @@ const (
 	EventNote     EventKind = "note"
 	EventPhase    EventKind = "phase" // only the phase changes
 	EventTick     EventKind = "tick"  // only working time has passed
+
+	EventExploration EventKind = "exploration"
+	EventRetests     EventKind = "retests"
 )
 
 var eventKinds = []struct {
@@ -92,6 +98,8 @@ var eventKinds = []struct {
 	{EventHead, func(e *Event) bool { return e.Head != "" }},
 	{EventCheck, func(e *Event) bool { return e.Check != nil }},
 	{EventFinding, func(e *Event) bool { return e.Finding != nil }},
+	{EventExploration, func(e *Event) bool { return e.Exploration != nil }},
+	{EventRetests, func(e *Event) bool { return e.Retests != nil }},
 	{EventQuestion, func(e *Event) bool { return e.Question != "" }},
 	{EventProblem, func(e *Event) bool { return e.Problem != nil }},
 	{EventWait, func(e *Event) bool { return e.Wait != nil }},

@@ -17,6 +17,9 @@ type TestSummary struct {
 	OldFailures []string `json:"old_failures,omitempty"` // the base has these too
 	Ignored     []string `json:"ignored,omitempty"`      // failed in a command whose exit status is 0
 
+	// Dropped is set in a review: the tests that pass on the base, and that the change removes or skips.
+	Dropped []Weakened `json:"dropped,omitempty"`
+
 	// These are the old tests that do not pass on the new code.
 	Weakened  []Weakened `json:"weakened,omitempty"`
 	Rewritten []string   `json:"rewritten,omitempty"` // into tests that fail on the old code

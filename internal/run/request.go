@@ -65,6 +65,8 @@ type Request struct {
 	Effort config.Effort `json:"effort,omitempty"`
 	Repair bool          `json:"repair,omitempty"` // it mends an earlier run's work, which failed CI
 
+	Tests []TestFile `json:"tests,omitempty"` // of a review's findings, to be committed with their fix
+
 	Redacted bool `json:"redacted,omitempty"` // one of the server's secrets was taken out of it
 
 	Base string `json:"base,omitempty"` // the branch to start from and propose to, in place of the config's

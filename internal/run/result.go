@@ -104,6 +104,9 @@ type Result struct {
 	Leaks      []Leak     `json:"leaks,omitempty"`
 	Findings   []Finding  `json:"findings,omitempty"`
 
+	// Retests are how the tests of earlier findings end on the commit under review, by those findings' ids.
+	Retests map[string]Reproduction `json:"retests,omitempty"`
+
 	// MergeLeftOut is what Thread.LeftOut is, for the merges of other people's commits.
 	MergeLeftOut []Withheld `json:"merge_left_out,omitempty"`
 
@@ -182,14 +185,4 @@ type Withheld struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
 	Patch  string `json:"patch,omitempty"` // for a protected path, so that a person can apply it
-}
-
-// Finding is a problem that a review reported.
-type Finding struct {
-	Path       string `json:"path"`
-	Line       int    `json:"line"`
-	Severity   string `json:"severity"` // high, medium or low
-	Title      string `json:"title"`
-	Body       string `json:"body,omitempty"`
-	Suggestion string `json:"suggestion,omitempty"`
 }

@@ -38,6 +38,9 @@ type State struct {
 	Leaks     []Leak
 	Repairing bool     // the planner has been sent back to mend its work
 	Fallbacks []string // the models that have answered in place of others
+
+	Explorations []Exploration // in the order requested
+	Retests      map[string]Reproduction
 }
 
 // StateOf returns the state that events lead to.
@@ -89,7 +92,11 @@ func (s *State) Apply(e Event) {
 	case EventCheck:
 		s.Checks = append(s.Checks, *e.Check)
 	case EventFinding:
-		s.Findings = appendNew(s.Findings, *e.Finding)
+		s.putFinding(*e.Finding)
+	case EventExploration:
+		s.putExploration(*e.Exploration)
+	case EventRetests:
+		s.Retests = e.Retests
 	case EventQuestion:
 		s.Question = e.Question
 	case EventProblem:
@@ -176,5 +183,6 @@ func (s State) findThread(id string) (int, bool) {
 // Clone returns a copy that later events do not change.
 func (s State) Clone() State {
 	s.Cells, s.Threads = slices.Clone(s.Cells), slices.Clone(s.Threads)
+	s.Explorations = slices.Clone(s.Explorations)
 	return s
 }

@@ -31,6 +31,7 @@ var shortLived = []struct {
 	{"sign_ins", "updated_at", day},   // no session lasts that long
 	{"used_links", "created_at", day}, // nor does a link
 	{"quotas", "updated_at", quotaLife},
+	{"dismissals", "created_at", reviewRetention},
 }
 
 // Prune drops the payloads of handled deliveries, and the journals and approvals

@@ -10,6 +10,7 @@ from typing import Any
 
 from swarm_runtime.answer import ASK, FINAL, FINAL_VAR
 from swarm_runtime.errors import HostError, PtcToolError, SecurityError
+from swarm_runtime.explorers import ExploreResult, async_explore, explore
 from swarm_runtime.queries import async_llm_query, llm_query
 from swarm_runtime.threads import (
     MergeResult,
@@ -33,6 +34,7 @@ __all__ = [
     "ASK",
     "FINAL",
     "FINAL_VAR",
+    "ExploreResult",
     "HostError",
     "MergeResult",
     "ProofResult",
@@ -41,6 +43,7 @@ __all__ = [
     "ThreadResult",
     "ToolResult",
     "VerifyResult",
+    "async_explore",
     "async_llm_query",
     "async_thread",
     "asyncio",
@@ -48,6 +51,7 @@ __all__ = [
     "call_tools",
     "context",
     "discard",
+    "explore",
     "hand_over",
     "json",
     "llm_query",

@@ -55,7 +55,7 @@ func fixFindings(ctx context.Context, e *event.Event, pull findings.Pull) error 
 	if err != nil {
 		return err
 	}
-	return start.Run(ctx, e, e.Intent, run.Request{Mode: run.ModeChange, Instructions: instructions}, record.Origin{})
+	return start.Run(ctx, e, e.Intent, run.Request{Mode: run.ModeChange, Instructions: instructions, Tests: verdict.RegressionTests()}, record.Origin{})
 }
 
 // Waive passes the check on the diff that the sender could see when they commented.
@@ -93,10 +93,14 @@ func ThreadToggled(ctx context.Context, e *event.Event) error {
 		return err
 	}
 	pr, err := env.ReadPull(ctx, e.API, e.Issue.Number)
-	if err != nil || !pr.Open {
+	if err != nil {
 		return err
 	}
-	return pullFor(e, pr).Recompute(ctx, pr.Head.Commit)
+	pull := pullFor(e, pr)
+	if err := pull.Learn(ctx, pr.Head.Commit); err != nil || !pr.Open {
+		return err
+	}
+	return pull.Recompute(ctx, pr.Head.Commit)
 }
 
 // MergeQueued answers a merge queue that waits for the review check.

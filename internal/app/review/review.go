@@ -14,6 +14,7 @@ import (
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/run/control"
+	"swarmbot/orchestrator"
 )
 
 // Workflow is a [job.Workflow] that pushes nothing.
@@ -30,7 +31,7 @@ func New(j *job.Job) *Workflow {
 }
 
 func pullOf(services *env.Env, repo *github.Repo, r record.Record) findings.Pull {
-	return findings.Pull{Repo: repo, RepoID: r.RepoID, Number: r.Number, Base: r.Against, Store: services.Store, Writer: services.Writer}
+	return findings.Pull{Repo: repo, RepoID: r.RepoID, Name: r.Repo, Number: r.Number, Base: r.Against, Store: services.Store, Writer: services.Writer}
 }
 
 // Prepare shows the check as in progress, and fetches the commit to review.
@@ -62,12 +63,12 @@ func (w *Workflow) Choose(_ context.Context, _ *github.PullRequest, start run.St
 // Run has the engine run the review recipe on the diff.
 func (w *Workflow) Run(ctx context.Context) (result run.Result, err error) {
 	j := w.job
-	w.change, err = findings.Read(ctx, j.Workspace.Objects, findings.Commits{Trusted: j.Current.Trusted, Target: j.Current.Target, Head: j.Commit})
-	if err != nil {
+	at := findings.Commits{Trusted: j.Current.Trusted, Target: j.Current.Target, Head: j.Commit}
+	if w.change, err = findings.Read(ctx, j.Workspace.Objects, at, j.RepoConfig.Review); err != nil {
 		return result, err
 	}
 	result = run.Result{Status: run.NoChanges, Base: j.Commit}
-	if err := w.checkDiff(ctx); err != nil || w.verdict.Reason != "" || len(w.change.Files) == 0 {
+	if err := w.checkDiff(ctx); err != nil || w.verdict.Reason != "" {
 		return result, err
 	}
 	// Every attempt is told the same, so that a retry does not pay again for what was reviewed.
@@ -81,8 +82,15 @@ func (w *Workflow) Run(ctx context.Context) (result run.Result, err error) {
 			return result, err
 		}
 	}
+	if !w.change.NeedsRun(j.Known) {
+		return result, nil
+	}
+	brief, err := w.pull.Brief(ctx, w.change, j.Known, j.Request.Instructions == "")
+	if err != nil {
+		return result, err
+	}
 	engineJob := j.EngineJob()
-	engineJob.Extra = map[string]any{"review": w.change.Request(j.Known)}
+	engineJob.Review = orchestrator.Review{Fork: j.Current.Fork, Tests: brief.Tests(), Request: brief.Request}
 	if result, err = j.Engine.Execute(j.Lease.Context(), engineJob); err != nil {
 		return result, err
 	}

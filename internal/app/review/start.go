@@ -45,5 +45,5 @@ func reviewsHere(ctx context.Context, e *event.Event) ([]record.Record, error) {
 }
 
 func pullFor(e *event.Event, pr github.PullRequest) findings.Pull {
-	return findings.Pull{Repo: e.API, RepoID: e.Repo.ID, Number: pr.Number, Base: pr.Base.Name, Store: e.Store, Writer: e.Writer}
+	return findings.Pull{Repo: e.API, RepoID: e.Repo.ID, Name: e.Repo.FullName(), Number: pr.Number, Base: pr.Base.Name, Store: e.Store, Writer: e.Writer}
 }

@@ -20,6 +20,7 @@ type Job struct {
 	Repository *Repository
 	Branch     string
 	Request    run.Request
+	Review     *Review // if set, HEAD is reviewed
 	Observe    func(run.Event, run.State)
 }
 
@@ -64,6 +65,9 @@ func execute(ctx context.Context, server *config.Server, engine *orchestrator.En
 	}
 	if job.Request.Mode == run.ModeInit {
 		return propose.Execute(ctx, engine, server, engineJob)
+	}
+	if job.Review != nil {
+		return job.Review.execute(ctx, engine, engineJob)
 	}
 	result, err := engine.Execute(ctx, engineJob)
 	if err != nil {

@@ -106,7 +106,7 @@ func (d *Display) live() []string {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("%s… %s", d.state.Phase, since(d.state.Started))}
-	for _, t := range d.state.Threads {
+	for _, t := range d.state.Agents() {
 		if !t.Started.IsZero() && !t.Done() {
 			lines = append(lines, fmt.Sprintf("%s %s %s › %s", t.ID, since(t.Started), text.Headline(t.Task, 40), d.doing[t.ID]))
 		}
@@ -124,6 +124,8 @@ func (d *Display) describe(e run.Event) string {
 	case e.Thread != nil:
 		was, _ := before.Thread(e.Thread.ID)
 		return describeThread(*e.Thread, was, plain)
+	case e.Exploration != nil:
+		return describeExploration(e.Exploration.Thread, plain)
 	case e.Check != nil:
 		var lines []string
 		for _, c := range e.Check.Commands {
@@ -153,6 +155,13 @@ func (d *Display) describe(e run.Event) string {
 		return string(e.Phase)
 	}
 	return ""
+}
+
+func describeExploration(t run.Thread, plain bool) string {
+	if t.OK {
+		return t.ID + " answered"
+	}
+	return describeThread(t, run.Thread{}, plain)
 }
 
 func describeThread(t, was run.Thread, plain bool) string {

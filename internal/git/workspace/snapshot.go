@@ -41,6 +41,9 @@ type snapshotName struct {
 // whiteouts, so it has snapshots of its own. Even a build cache may hold parts of
 // a private submodule, so none outlives the permission to read that.
 func (w *Workspace) kind(name string, inputs ...any) string {
+	if w.opts.Public {
+		name = "public-" + name
+	}
 	return name + "-" + digest(format, w.m.dir, w.m.overlays, w.upstream.fetched(w.opts.Trusted).private, inputs)
 }
 

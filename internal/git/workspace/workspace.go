@@ -58,8 +58,11 @@ type Options struct {
 	Plan project.Plan
 	// Proposed says that no maintainer has accepted Plan, so that Verify keeps no caches.
 	Proposed bool
-	Limits   config.Limits
-	Jail     sandbox.Spec // for every jail, such as the way to the network
+	// Public says that Jail lacks the repository's private registries. Such runs keep
+	// their snapshots and caches apart, since those of other runs hold private packages.
+	Public bool
+	Limits config.Limits
+	Jail   sandbox.Spec // for every jail, such as the way to the network
 }
 
 // Checkout opens the repository that key stands for, on behalf of a run.

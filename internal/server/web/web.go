@@ -82,6 +82,8 @@ func (d *Dashboard) Mount(e *echo.Echo) {
 	e.POST("/signout", d.signOut, open...)
 
 	e.GET("/overview", d.overview, private...)
+	e.GET(dismissalsPath, d.dismissals, private...)
+	e.POST(dismissalsPath+"/remove", d.removeDismissal, private...)
 	e.GET("/runs", d.list, private...)
 	e.GET("/runs/:id", d.show, private...)
 	e.POST("/runs/:id/cancel", d.cancel, private...)

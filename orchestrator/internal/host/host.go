@@ -14,6 +14,7 @@ import (
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/secret"
 	"swarmbot/internal/tools"
+	"swarmbot/orchestrator/internal/finding"
 	"swarmbot/orchestrator/internal/gate"
 	"swarmbot/orchestrator/internal/integrate"
 	"swarmbot/orchestrator/internal/journal"
@@ -40,6 +41,8 @@ type Options struct {
 	Workspace *workspace.Workspace
 	Model     model.Caller
 	Threads   *thread.Pool
+	Agents    *thread.Agents
+	Findings  *finding.Checker // in a review
 	Merger    *integrate.Merger
 	Gate      gate.Gate
 
@@ -120,6 +123,8 @@ func (h *Host) admit(request replay.Request) task {
 		return h.admitThread(request)
 	case request.Kind == sandbox.KindMerge:
 		return func() replay.Response { return h.controls.merge(h.ctx, nil) }
+	case request.Kind == sandbox.KindCall && request.Calls[0].Name == exploreCall.Name:
+		return h.admitExploration(request)
 	case request.Kind == sandbox.KindCall && isControl(request.Calls[0].Name):
 		return func() replay.Response { return h.controls.call(h.ctx, request.Calls[0]) }
 	}
@@ -132,14 +137,22 @@ func (h *Host) admitQuery(request replay.Request) task {
 	if data, ok := h.opts.Saved[request.Key]; ok && json.Unmarshal(data, &saved.Reply) == nil {
 		return done(saved)
 	}
+	return h.countQuery(func() task {
+		return func() replay.Response { return h.queries.answer(h.ctx, request.Request) }
+	})
+}
+
+// countQuery counts a request against llm_queries and, if that allows it, calls admit.
+func (h *Host) countQuery(admit func() task) task {
 	limit := h.opts.Settings.Limits.LLMQueries
 	if h.used.Queries++; h.used.Queries > limit {
 		err := problem.Limit("llm_queries", limit)
 		h.opts.Problems.Record(h.ctx, err)
 		return done(failure(err))
 	}
+	work := admit()
 	return func() replay.Response {
-		response := h.queries.answer(h.ctx, request.Request)
+		response := work()
 		response.Used.Queries = 1
 		return response
 	}

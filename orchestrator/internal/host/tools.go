@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,12 +51,18 @@ func (r runTools) diff(ctx context.Context, args tools.Args) (string, error) {
 	return r.Workspace.Objects.Diff(ctx, t.Base, t.Commit)
 }
 
-func (r runTools) runCommand(ctx context.Context, args tools.Args) (string, error) {
+func (r runTools) runCommand(ctx context.Context, args tools.Args) (_ string, err error) {
+	commit := r.Journal.Head()
+	if rev := args.String("commit"); rev != "" {
+		if commit, err = r.Workspace.Objects.Resolve(ctx, rev); err != nil {
+			return "", err
+		}
+	}
 	if err := r.commandSlots.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
 	defer r.commandSlots.Release(1)
-	worktree, err := r.Workspace.Open(ctx, r.Journal.Head(), "swarm/"+r.RunID, sandbox.Spec{})
+	worktree, err := r.Workspace.Open(ctx, commit, "swarm/"+r.RunID, sandbox.Spec{})
 	if err != nil {
 		return "", err
 	}
@@ -92,14 +97,4 @@ func (r runTools) mergeBase(ctx context.Context, _ tools.Args) (string, error) {
 		return "Merged the base branch.", nil
 	}
 	return "The branch already contains its base branch.", nil
-}
-
-func (r runTools) reportFinding(_ context.Context, args tools.Args) (string, error) {
-	r.Journal.Add(run.Event{Finding: &run.Finding{
-		Path: args.String("path"), Line: max(args.Int("line"), 1), Severity: args.String("severity"),
-		Title:      cmp.Or(text.Headline(args.String("title"), 200), "Untitled finding"),
-		Body:       text.Middle(args.String("body"), maxText),
-		Suggestion: args.String("suggestion"),
-	}})
-	return "ok", nil
 }

@@ -56,7 +56,7 @@ func describe(f Facts) run.Result {
 	state := f.State
 	result := run.Result{
 		Base: state.Base, Threads: state.Threads, Check: f.Verdict.Head, BaseFailed: f.Verdict.BaseFailed(),
-		Blocked: state.Blocked, Findings: state.Findings, MergeLeftOut: state.LeftOut,
+		Blocked: state.Blocked, Findings: state.Findings, Retests: state.Retests, MergeLeftOut: state.LeftOut,
 	}
 	if f.Changed {
 		result.Head = state.Head

@@ -63,16 +63,7 @@ func (a *Agents) runInSlot(ctx context.Context, id, base string, assignment agen
 		return AgentResult{}, err
 	}
 	limits := a.Settings.Limits
-	assignment = a.withDefaults(assignment)
-	if assignment.Effort == "" {
-		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
-	}
-	assignment.Guidance, assignment.Verify, assignment.Request = a.Guidance, a.Verify, a.Request
-	assignment.Limits, assignment.Account = limits, a.Meter.Account(id)
-	assignment.Step = func(step run.Step) {
-		step.Thread = id
-		a.Journal.Add(run.Event{Step: &step})
-	}
+	assignment = a.completed(id, a.withDefaults(assignment))
 	files := &capture{secrets: a.Secrets}
 	assignment.LeftOut = files.offerFix
 	session, err := a.Roster.Assign(assignment)
@@ -104,6 +95,20 @@ func (a *Agents) runInSlot(ctx context.Context, id, base string, assignment agen
 		result.Committed = ownMessages(context.WithoutCancel(ctx), worktree.Jail, base)
 	}
 	return result, failure
+}
+
+// completed returns assignment with what every agent of the run gets, at the expense of id.
+func (a *Agents) completed(id string, assignment agent.Assignment) agent.Assignment {
+	if assignment.Effort == "" {
+		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
+	}
+	assignment.Guidance, assignment.Verify, assignment.Request = a.Guidance, a.Verify, a.Request
+	assignment.Limits, assignment.Account = a.Settings.Limits, a.Meter.Account(id)
+	assignment.Step = func(step run.Step) {
+		step.Thread = id
+		a.Journal.Add(run.Event{Step: &step})
+	}
+	return assignment
 }
 
 func (a *Agents) withDefaults(assignment agent.Assignment) agent.Assignment {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 
+	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/text/message"
 )
@@ -27,10 +28,13 @@ type Commits struct {
 
 // Change is a pull request's diff against its merge base, sorted for review.
 type Change struct {
+	Base, Head string // the merge base, and the commit under review
 	Files      []File
 	Skipped    Groups // needs no review
 	Unreviewed Groups // needs one, but cannot be given to a model
 
+	at      Commits
+	config  config.Review
 	objects *repo.Repo
 	tree    *repo.Tree      // of head
 	byPath  map[string]File // of all three kinds
@@ -40,17 +44,21 @@ type Change struct {
 type Groups map[string][]string
 
 // Read takes the change from git, where its size is no limit.
-func Read(ctx context.Context, objects *repo.Repo, at Commits) (*Change, error) {
+func Read(ctx context.Context, objects *repo.Repo, at Commits, settings config.Review) (*Change, error) {
 	mergeBase, err := objects.MergeBase(ctx, at.Target, at.Head)
 	if err != nil {
 		return nil, fmt.Errorf("finding the merge base: %w", err)
 	}
-	diff, err := objects.Diff(ctx, mergeBase, at.Head)
+	return readSince(ctx, objects, mergeBase, at, settings)
+}
+
+func readSince(ctx context.Context, objects *repo.Repo, base string, at Commits, settings config.Review) (*Change, error) {
+	diff, err := objects.Diff(ctx, base, at.Head)
 	if err != nil {
 		return nil, err
 	}
 	files := parseDiff(diff)
-	rules, err := readRules(ctx, objects, at.Trusted, files)
+	rules, err := readRules(ctx, objects, at.Trusted, files, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +67,10 @@ func Read(ctx context.Context, objects *repo.Repo, at Commits) (*Change, error) 
 		return nil, err
 	}
 
-	c := &Change{Skipped: Groups{}, Unreviewed: Groups{}, objects: objects, tree: tree, byPath: map[string]File{}}
+	c := &Change{
+		Base: base, Head: at.Head, Skipped: Groups{}, Unreviewed: Groups{},
+		at: at, config: settings, objects: objects, tree: tree, byPath: map[string]File{},
+	}
 	room := maxPatches
 	for _, f := range files {
 		c.byPath[f.Path] = f
@@ -81,15 +92,3 @@ func Read(ctx context.Context, objects *repo.Repo, at Commits) (*Change, error) 
 }
 
 func (g Groups) add(reason string, paths ...string) { g[reason] = append(g[reason], paths...) }
-
-// Request returns what a script finds in request["review"].
-func (c *Change) Request(known []Finding) map[string]any {
-	told := []map[string]any{}
-	for _, f := range known {
-		told = append(told, map[string]any{
-			"id": f.ID, "path": f.Path, "line": f.Line, "severity": f.Severity, "title": f.Title, "body": f.Body,
-			"dismissed": f.DismissedBy != "", "edited": f.Edited,
-		})
-	}
-	return map[string]any{"files": c.Files, "skipped": c.Skipped, "known": told}
-}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/run"
 	"swarmbot/internal/testutil"
@@ -18,19 +19,20 @@ type project struct {
 	t         *testing.T
 	dir, main string
 	objects   *repo.Repo
+	config    config.Review
 }
 
 func newProject(t *testing.T, initial files) project {
 	t.Parallel()
 	dir := testutil.Repo(t, initial)
-	return project{t, dir, testutil.Git(t, dir, "rev-parse", "HEAD"), testutil.Must(repo.Init(t.Context(), t.TempDir()))(t)}
+	return project{t, dir, testutil.Git(t, dir, "rev-parse", "HEAD"), testutil.Must(repo.Init(t.Context(), t.TempDir()))(t), config.Review{}}
 }
 
 // commit returns the change from the first commit to a new one.
 func (p project) commit(changed files) *Change {
 	head := testutil.Commit(p.t, p.dir, changed)
 	testutil.OK(p.t, p.objects.Fetch(p.t.Context(), repo.Remote{URL: p.dir}, "+HEAD:refs/heads/head"))
-	return testutil.Must(Read(p.t.Context(), p.objects, Commits{Trusted: p.main, Target: p.main, Head: head}))(p.t)
+	return testutil.Must(Read(p.t.Context(), p.objects, Commits{Trusted: p.main, Target: p.main, Head: head}, p.config))(p.t)
 }
 
 func (p project) git(args ...string) { testutil.Git(p.t, p.dir, args...) }

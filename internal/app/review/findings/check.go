@@ -122,7 +122,7 @@ func (p Pull) notify(ctx context.Context, name, commit string, n notice, buttons
 
 // Conclude ends the named check of a run with v, and returns v as it shows there.
 func (p Pull) Conclude(ctx context.Context, name string, v Verdict) (Verdict, error) {
-	v.Script, v.Findings = "", nil // large, and the run has them
+	v.Script, v.Findings, v.Retests = "", nil, nil // large, and the run has them
 	if err := p.Store.SaveVerdict(ctx, p.diff(v.Commit), v); err != nil {
 		return v, err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"swarmbot/internal/git/repo"
+	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 )
 
@@ -30,6 +31,11 @@ type Finding struct {
 	// Read from its thread:
 	DismissedBy string `json:"dismissed_by,omitempty"` // the writer who resolved it
 	URL         string `json:"url,omitempty"`
+	replies     []github.Comment
+
+	// Of one that was reproduced:
+	Undecided run.ReproductionState `json:"undecided,omitempty"` // why the latest run of its test proved nothing
+	ClosedAt  string                `json:"closed_at,omitempty"` // the commit on which its test passed
 }
 
 // rank orders severities. What is none, such as "never", ranks above them all.
@@ -116,6 +122,14 @@ func (c *Change) pin(reported run.Finding) Finding {
 	return f
 }
 
+func (c *Change) pinAll(reported []run.Finding) (all []Finding) {
+	for _, f := range reported {
+		all = append(all, c.pin(f))
+	}
+	slices.SortStableFunc(all, mostSevereFirst)
+	return all
+}
+
 // follow returns an earlier finding at the place where its line is now.
 func (c *Change) follow(f Finding) Finding {
 	if f.Blob != "" && c.blob(f.Path) == "" {
@@ -126,7 +140,10 @@ func (c *Change) follow(f Finding) Finding {
 		}
 	}
 	if blob, sums := c.source(f.Path); blob != "" {
-		f.Line, f.Edited = sums.find(f)
+		was := f.Line
+		if f.Line, f.Edited = sums.find(f); f.EndLine != 0 {
+			f.EndLine += f.Line - was
+		}
 	} else {
 		f.Edited = f.Blob != ""
 	}
@@ -160,7 +177,10 @@ func recognise(known, reported []Finding, prefix string) (rest []Finding) {
 			r := &reported[i]
 			if at := slices.IndexFunc(rest, func(k Finding) bool { return k.Path == r.Path && same(k, *r) }); r.ID == "" && at >= 0 {
 				r.ID, r.Inline, r.DismissedBy = rest[at].ID, rest[at].Inline, rest[at].DismissedBy
-				if r.Blob == rest[at].Blob && rank(r.Severity) < rank(rest[at].Severity) {
+				if !r.Reproduced() && rest[at].Reproduced() {
+					r.Test, r.Undecided = rest[at].Test, rest[at].Undecided
+				}
+				if (r.Blob == rest[at].Blob || rest[at].proven()) && rank(r.Severity) < rank(rest[at].Severity) {
 					r.Severity = rest[at].Severity // or re-running the check could turn it green
 				}
 				rest = slices.Delete(rest, at, at+1)

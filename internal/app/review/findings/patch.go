@@ -28,8 +28,11 @@ type span struct{ first, last int }
 
 // shows reports whether the diff has that line of the new file. GitHub refuses
 // a whole review over one comment on a line that it lacks.
-func (f File) shows(line int) bool {
-	return slices.ContainsFunc(f.hunks, func(s span) bool { return s.first <= line && line <= s.last })
+func (f File) shows(line int) bool { return f.showsRange(line, line) }
+
+// showsRange reports whether one hunk has all those lines.
+func (f File) showsRange(first, last int) bool {
+	return slices.ContainsFunc(f.hunks, func(s span) bool { return s.first <= first && last <= s.last })
 }
 
 // parseDiff splits git's output by file. Every line of content has a prefix,

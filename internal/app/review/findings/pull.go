@@ -20,6 +20,7 @@ const maxInline = 30
 type Pull struct {
 	Repo   *github.Repo
 	RepoID int64
+	Name   string // of the repository, as owner/name
 	Number int
 	Base   string // the branch that it is taken to be for; verdicts and waivers hold for no other
 	Store  *store.Store
@@ -30,6 +31,7 @@ type Pull struct {
 type lastReview struct {
 	Commit, Base string
 	Findings     []Finding
+	Closed       []Finding // by their tests, on the commit under review
 }
 
 func (p Pull) key() store.Pull { return store.Pull{RepoID: p.RepoID, Number: p.Number} }
@@ -49,6 +51,8 @@ func (p Pull) recall(ctx context.Context, c *Change) (m lastReview, err error) {
 	if m.Commit, m.Base, err = p.Store.Findings(ctx, p.key(), &m.Findings); err != nil {
 		return m, err
 	}
+	m.Closed = slices.DeleteFunc(slices.Clone(m.Findings), func(f Finding) bool { return f.ClosedAt != c.Head })
+	m.Findings = slices.DeleteFunc(m.Findings, func(f Finding) bool { return f.ClosedAt != "" })
 	for i, f := range m.Findings {
 		m.Findings[i] = c.follow(f)
 	}
@@ -82,7 +86,7 @@ func (p Pull) readThreads(ctx context.Context, findings []Finding) error {
 			}
 		}
 		if f.URL = t.Comments[0].URL; t.Resolved && writes[t.ResolvedBy] {
-			f.DismissedBy = t.ResolvedBy
+			f.DismissedBy, f.replies = t.ResolvedBy, t.Comments[1:]
 		}
 	}
 	return nil
@@ -99,10 +103,8 @@ func (p Pull) Record(ctx context.Context, name string, v Verdict, c *Change, res
 	if err != nil {
 		return v, err
 	}
-	for _, reported := range result.Findings {
-		v.All = append(v.All, c.pin(reported))
-	}
-	slices.SortStableFunc(v.All, mostSevereFirst)
+	known.applyRetests(result.Retests)
+	v.All, v.Closed = c.pinAll(result.Findings), known.Closed
 	rest := recognise(known.Findings, v.All, name+"-")
 
 	var fresh []*Finding
@@ -122,13 +124,19 @@ func (p Pull) Record(ctx context.Context, name string, v Verdict, c *Change, res
 			hidden = append(hidden, k)
 		case k.DismissedBy != "", known.Commit == v.Commit && known.Base == p.Base: // nothing can have fixed it
 			v.All = append(v.All, k)
+		case c.stillFails(k): // whatever a model says
+			v.All = append(v.All, k)
 		case slices.Contains(fixed, k.ID):
 		case c.untouched(k), !v.Complete():
 			v.All = append(v.All, k)
 		}
 	}
 	slices.SortStableFunc(v.All, mostSevereFirst)
-	return v, p.Store.SaveFindings(ctx, p.key(), v.Commit, p.Base, slices.Concat(v.All, hidden))
+	all := slices.Concat(v.All, hidden, v.Closed)
+	if err := p.Store.SaveFindings(ctx, p.key(), v.Commit, p.Base, all); err != nil {
+		return v, err
+	}
+	return v, p.learn(ctx, all)
 }
 
 // untouched reports whether f stays open although it was not reported again,
@@ -160,11 +168,15 @@ func (p Pull) submit(ctx context.Context, name string, v Verdict, c *Change, fre
 			view.Unthreaded = append(view.Unthreaded, *f)
 			continue
 		}
-		body, err := render.Render(p.Writer, v.Run, inlineText, *f)
-		if err != nil {
+		comment := github.InlineComment{Path: f.Path, Line: f.Line, Key: f.ID}
+		fits := c.byPath[f.Path].showsRange(f.Line, f.LastLine())
+		if fits {
+			comment.StartLine, comment.Line = f.Line, f.LastLine()
+		}
+		if comment.Body, err = render.Render(p.Writer, v.Run, inlineText, inlineView{*f, fits}); err != nil {
 			return err
 		}
-		review.Comments = append(review.Comments, github.InlineComment{Path: f.Path, Line: f.Line, Key: f.ID, Body: body})
+		review.Comments = append(review.Comments, comment)
 	}
 	if review.Body, err = render.Render(p.Writer, v.Run, reviewText, view); err != nil {
 		return err

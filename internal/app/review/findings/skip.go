@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
 )
 
@@ -28,15 +29,16 @@ const markerRoom = 1024
 type rules struct {
 	trusted   fs.FS
 	generated map[string]string // the attribute linguist-generated, by path
+	settings  config.Review
 }
 
-func readRules(ctx context.Context, objects *repo.Repo, trusted string, files []File) (rules, error) {
+func readRules(ctx context.Context, objects *repo.Repo, trusted string, files []File, settings config.Review) (rules, error) {
 	var paths []string
 	for _, f := range files {
 		paths = append(paths, slices.Compact([]string{f.Path, f.OldPath})...)
 	}
 	generated, err := objects.Attribute(ctx, trusted, "linguist-generated", paths)
-	return rules{objects.FS(trusted), generated}, err
+	return rules{objects.FS(trusted), generated, settings}, err
 }
 
 // skips returns why f needs no review, or "". Renaming a file to a skipped name does not skip it.
@@ -49,6 +51,8 @@ func (r rules) skips(f File) string {
 
 func (r rules) reason(name string) string {
 	switch attribute := r.generated[name]; {
+	case r.settings.Ignores(name):
+		return "review.ignore"
 	case attribute == "unset" || attribute == "false":
 		return ""
 	case attribute != "":

@@ -15,7 +15,7 @@ var (
 	checkText      = templates.Text[Verdict]("comments/review check")
 	summaryText    = templates.Text[Verdict]("comments/review summary")
 	reviewText     = templates.Text[reviewView]("comments/review body")
-	inlineText     = templates.Text[Finding]("comments/review comment")
+	inlineText     = templates.Text[inlineView]("comments/review comment")
 	annotationText = templates.Text[Finding]("comments/review annotation")
 	fixText        = templates.Text[Verdict]("prompts/fix-findings.md")
 )
@@ -33,6 +33,11 @@ type reviewView struct {
 	Verdict
 	New        int
 	Unthreaded []Finding // new, and without a thread
+}
+
+type inlineView struct {
+	Finding
+	Fits bool // the comment is on all its lines, so its suggestion can be accepted there
 }
 
 // Fix returns the finding's suggestion if it is small, and shows all that accepting it would commit.

@@ -44,11 +44,30 @@ func TestWords(t *testing.T) {
 	add := func(name, words string) { fmt.Fprintf(&all, "=== %s\n%s\n\n", name, words) }
 	dismissed := plain
 	dismissed.DismissedBy = "maintainer"
-	found := verdict(func(v *Verdict) { v.All = []Finding{plain, hostile, dismissed} })
+	proven, headOnly := plain, plain
+	proven.Test = &run.Reproduction{State: run.Reproduced, Head: "0123456789", Base: "abcdef0123", Output: "\x1b[31mZeroDivisionError", TestFile: run.TestFile{
+		Path: "test_empty.py", Content: "assert average([]) == 0\n# ```\n# </details> @maintainer\n", Command: "pytest test_empty.py",
+	}}
+	headOnly.EndLine, headOnly.Test = 14, new(*proven.Test)
+	headOnly.Test.State = run.ReproducedOnHead
+	undecided := proven
+	undecided.Undecided = run.TestDoesNotLoad
+	found := verdict(func(v *Verdict) { v.All = []Finding{proven, hostile, dismissed} })
 
 	for _, v := range []Verdict{
 		verdict(func(v *Verdict) { v.Files, v.Skipped = 0, Groups{"generated": {"a.pb.go"}, "lock file": {"go.sum"}} }),
 		found,
+		verdict(func(v *Verdict) {
+			v.All, v.Closed = []Finding{headOnly, undecided}, []Finding{proven}
+			v.Check = &run.Check{Proof: run.Proof{Verdict: run.Proven, Tests: []string{"test_new"}}, Tests: run.TestSummary{
+				Weakened: []run.Weakened{{Name: "test_a", How: run.Removed}},
+				Dropped:  []run.Weakened{{Name: "test_a", How: run.Removed}, {Name: "test_b", How: run.Skipped}},
+			}}
+		}),
+		verdict(func(v *Verdict) {
+			v.Check = &run.Check{Commands: []run.Command{{Stage: "setup", Line: "npm ci", ExitCode: 1, Output: "404"}}}
+		}),
+		verdict(func(v *Verdict) { v.Check = &run.Check{Subject: "gate", Notes: []string{"there was no time left"}} }),
 		verdict(func(v *Verdict) {
 			v.Status, v.Cause, v.Error = run.Incomplete, run.CauseBudget, "the run's budget of $10 is spent"
 			v.All, v.Unreviewed = []Finding{plain}, Groups{v.Error: {"b.py", "c.py"}}
@@ -58,11 +77,12 @@ func TestWords(t *testing.T) {
 	} {
 		add(string(v.State()), testutil.Must(pull.Comment(v))(t))
 	}
-	for _, f := range []Finding{plain, hostile} {
+	for _, f := range []inlineView{{plain, true}, {hostile, true}, {proven, true}, {headOnly, false}} {
 		add("comment", testutil.Must(render.Render(pull.Writer, found.Run, inlineText, f))(t))
 	}
 	add("annotations", fmt.Sprintf("%+v", testutil.Must(pull.check(found))(t).Annotations))
 	add("review", testutil.Must(render.Render(pull.Writer, found.Run, reviewText, reviewView{found, 2, []Finding{hostile}}))(t))
+	add("terminal", testutil.Must(verdict(func(v *Verdict) { v.MergeBase, v.All = "abcdef0123", []Finding{headOnly, plain} }).Describe())(t))
 	add("fix", testutil.Must(pull.Instructions(found))(t))
 	for _, kind := range []string{"queued", "in_progress", "draft", "fork", "retargeted", "inherited", "nothing to inherit", "failure"} {
 		add(kind, testutil.Must(noticeText.Render(notice{Run: found.Run, Kind: kind, Number: 7, Title: "No findings"}))(t))

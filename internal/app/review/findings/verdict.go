@@ -23,14 +23,16 @@ type Verdict struct {
 	run.Result
 	render.Offers
 
-	Commit string `json:"commit"`
-	FailOn string `json:"fail_on,omitempty"`
-	Reason string `json:"reason,omitempty"` // why it was cancelled
+	Commit    string `json:"commit"`
+	MergeBase string `json:"merge_base,omitempty"`
+	FailOn    string `json:"fail_on,omitempty"`
+	Reason    string `json:"reason,omitempty"` // why it was cancelled
 
 	Files      int          `json:"files,omitempty"` // how many needed a review
 	Skipped    Groups       `json:"skipped,omitempty"`
 	Unreviewed Groups       `json:"unreviewed,omitempty"`
-	All        []Finding    `json:"all,omitempty"` // most severe first, the dismissed among them
+	All        []Finding    `json:"all,omitempty"`    // most severe first, the dismissed among them
+	Closed     []Finding    `json:"closed,omitempty"` // by their own tests, on this commit
 	Waiver     store.Waiver `json:"waiver,omitzero"`
 }
 
@@ -41,10 +43,18 @@ type answer struct {
 	Fixed      []string `json:"fixed"` // the ids of known findings that no longer hold
 }
 
+// Judge returns the verdict on a change that has no pull request, and so no earlier review.
+func Judge(c *Change, result run.Result) Verdict {
+	v := Verdict{Commit: c.Head, FailOn: c.config.FailOn, All: c.pinAll(result.Findings)}
+	v.judge(c, result)
+	return v
+}
+
 // judge completes v with the result of the recipe. Only a result without any
 // problem counts as a review; a script that met a limit and went on has one.
 func (v *Verdict) judge(c *Change, result run.Result) (fixed []string) {
 	said := answer{Summary: result.Summary}
+	v.MergeBase = c.Base
 	v.Result, v.Files, v.Skipped, v.Unreviewed = result, len(c.Files)+c.Unreviewed.Count(), c.Skipped, maps.Clone(c.Unreviewed)
 	if strings.HasPrefix(strings.TrimSpace(result.Summary), "{") {
 		said = answer{}
@@ -82,6 +92,17 @@ func (v *Verdict) addProblem(cause run.Cause, message string) {
 
 // Complete reports whether everything that needed a review got one.
 func (v Verdict) Complete() bool { return v.Status == run.NoChanges && v.Cause == "" && v.Error == "" }
+
+// FailedSetup returns the command that kept the review from running any test, or nil.
+func (v Verdict) FailedSetup() *run.Command {
+	if v.Check == nil {
+		return nil
+	}
+	if c, failed := v.Check.FirstFailure(); failed && !c.Verifies() {
+		return &c
+	}
+	return nil
+}
 
 // Open returns the findings that no writer has dismissed.
 func (v Verdict) Open() []Finding {

@@ -64,8 +64,8 @@ func Read(journal []run.Event, options Options) History {
 	for _, e := range journal {
 		r.read(e)
 	}
-	threads := make([]Thread, len(r.Threads))
-	for i, t := range r.Threads {
+	threads := make([]Thread, len(r.Threads)+len(r.Explorations))
+	for i, t := range r.Agents() {
 		threads[i] = r.thread(t, options)
 	}
 	return History{
@@ -89,7 +89,11 @@ func (r *reader) read(e run.Event) {
 	if e.Turn != nil {
 		r.readTurn(*e.Turn)
 	}
-	if t := e.Thread; t != nil && t.Started.IsZero() && !t.Done() {
+	t := e.Thread
+	if e.Exploration != nil {
+		t = &e.Exploration.Thread
+	}
+	if t != nil && t.Started.IsZero() && !t.Done() {
 		r.asked[t.ID], r.steps[t.ID] = e.At, nil // asked for again, it starts afresh
 	}
 	if e.Step != nil {

@@ -34,7 +34,7 @@ func (r *reader) thread(t run.Thread, options Options) Thread {
 		told.Took = max(r.watch.until(t.Finished, options.Now).Sub(t.Started), 0)
 	}
 	first := 0
-	if share := pageBytes / len(r.Threads); !told.Focused {
+	if share := pageBytes / (len(r.Threads) + len(r.Explorations)); !told.Focused {
 		first = firstThatFits(steps, share)
 		if len(t.Diff) > share {
 			told.Diff = ""

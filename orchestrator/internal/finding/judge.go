@@ -1,0 +1,137 @@
+package finding
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"swarmbot/internal/project/proof"
+	"swarmbot/internal/run"
+)
+
+// failed is the state of a result in which a test of the file ran and failed. What
+// that shows depends on the base.
+const failed run.ReproductionState = "failed"
+
+// A result is how a test ended on one commit. Its state is failed, PassesOnHead
+// whichever commit that is, or one that proves nothing.
+type result struct {
+	state            run.ReproductionState
+	failing, passing []string // of the file's tests, if a runner names them
+	exitedZero       bool
+	output           string
+}
+
+// passes reports whether a test passed. A runner lists a test that has subtests only if it fails outside them.
+func (r result) passes(name string) bool {
+	return slices.ContainsFunc(r.passing, func(passed string) bool { return passed == name || strings.HasPrefix(passed, name+"/") })
+}
+
+// against returns the state of r for a test in which the named tests failed earlier.
+// One of those that is skipped or missing now has not passed.
+func (r result) against(earlier []string) run.ReproductionState {
+	if r.state == run.PassesOnHead && slices.ContainsFunc(earlier, func(name string) bool { return !r.passes(name) }) {
+		return run.TestNotSelected
+	}
+	return r.state
+}
+
+// judge returns the result on which all the runs of a check agree.
+func judge(test run.TestFile, check run.Check) result {
+	var all []result
+	for _, c := range check.Commands {
+		if c.Verifies() {
+			all = append(all, judgeOne(test, c))
+		} else if !c.OK() {
+			return result{state: run.TestLacksSetup, output: c.Failure() + "\n" + c.Output}
+		}
+	}
+	if len(all) == 0 {
+		return result{state: run.TestLacksSetup}
+	}
+	first := all[0]
+	for _, next := range all[1:] {
+		switch {
+		case next.state == run.TestTimedOut:
+			return next
+		case next.state != first.state || !slices.Equal(next.failing, first.failing):
+			return result{state: run.TestIsFlaky, output: first.output + "\n" + next.output}
+		}
+	}
+	return first
+}
+
+// cannotParse matches what proof.CannotBuild leaves out: a mistake in the test's own syntax, and a script that is missing.
+var cannotParse = regexp.MustCompile(`(?m)SyntaxError|IndentationError|[Ss]yntax error|^\S+:\d+(:\d+)?: (fatal )?error|^error(\[E\d+\])?: could not compile|No such file`)
+
+func judgeOne(test run.TestFile, c run.Command) result {
+	r := result{exitedZero: c.OK(), output: strings.TrimSpace(c.Output + "\n" + cmp.Or(c.Error, c.Report.Problem))}
+	stem := strings.TrimSuffix(path.Base(test.Path), path.Ext(test.Path))
+	switch {
+	case c.TimedOut:
+		r.state, r.output = run.TestTimedOut, c.Output
+	case c.Error != "" || c.Report.Problem != "":
+		r.state = run.OtherFailure
+	case len(c.Report.Runners) > 0:
+		r.judgeTests(test, c.Report.Tests)
+	case !strings.Contains(test.Command, stem): // the exit status is of something else
+		r.state = run.TestNotSelected
+	case c.OK():
+		r.state = run.PassesOnHead
+	case c.ExitCode == 126 || c.ExitCode == 127 || proof.CannotBuild(c.Output) || cannotParse.MatchString(c.Output):
+		r.state = run.TestDoesNotLoad
+	default:
+		r.state = failed
+	}
+	return r
+}
+
+// judgeTests goes by the tests of the file alone, whatever else the command ran.
+func (r *result) judgeTests(test run.TestFile, tests []run.Test) {
+	var unbuilt, crashed, others bool
+	for _, t := range tests {
+		covers := t.Whole && slices.Contains([]string{"", test.Path, path.Dir(test.Path)}, t.Group)
+		switch own := !t.Whole && belongs(t, test); {
+		case t.Outcome == run.TestUnbuilt && (own || covers):
+			unbuilt = true
+		case own && t.Outcome == run.TestFailed:
+			r.failing = append(r.failing, t.Name)
+		case own && t.Outcome == run.TestPassed:
+			r.passing = append(r.passing, t.Name)
+		case t.Failed():
+			crashed, others = crashed || covers, true
+		}
+	}
+	switch {
+	case len(r.failing) > 0:
+		r.state = failed
+	case unbuilt:
+		r.state = run.TestDoesNotLoad
+	case len(r.passing) > 0 && !crashed:
+		r.state = run.PassesOnHead
+	case others:
+		r.state = run.OtherFailure
+	default:
+		r.state = run.TestNotSelected
+	}
+}
+
+var identifier = regexp.MustCompile(`[\pL\pN_]+`)
+
+// belongs reports whether t is a test of the file. Where a runner groups by package
+// or class, the file must have the test's name.
+func belongs(t run.Test, test run.TestFile) bool {
+	switch ext := path.Ext(test.Path); {
+	case t.Group == test.Path:
+		return true
+	case ext == ".go" && t.Group != path.Dir(test.Path), ext != ".go" && ext != "" && path.Ext(t.Group) == ext:
+		return false
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(t.Name, t.Group+"::"), "/")
+	if i := strings.LastIndex(name, "::"); i >= 0 {
+		name = name[i+len("::"):]
+	}
+	return slices.Contains(identifier.FindAllString(test.Content, -1), identifier.FindString(name))
+}
