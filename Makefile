@@ -13,7 +13,7 @@ DIST_FLAGS ?= -trimpath
 
 # The model of `make test-model`, and the tasks of `make eval`.
 MODEL ?= SmolLM2-135M-Instruct
-TASKS ?= eval/tasks
+TASKS ?= eval/tasks eval/reviews
 
 # $(call tagged,TAG,FLAGS) runs only the tests in the files that carry a build tag.
 tagged = scripts/test-tagged $(1) -vet=off -timeout 60m $(2)

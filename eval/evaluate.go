@@ -129,22 +129,29 @@ func (e *evaluation) runSwarm(ctx context.Context, t task, w way, repo string) (
 		}
 		args = append(args, "--recipe", file)
 	}
-	cmd := exec.CommandContext(ctx, e.swarm, append(args, "--", t.issue)...)
+	fmt.Fprintf(e.progress, "\n== %s: %s\n", t.name, w.name)
+	var err error
+	a.took, err = e.call(ctx, &a.Report, append(args, "--", t.issue)...)
+	return a, err
+}
+
+// call runs Swarm, and decodes what it prints into report.
+func (e *evaluation) call(ctx context.Context, report any, args ...string) (took time.Duration, err error) {
+	cmd := exec.CommandContext(ctx, e.swarm, args...)
 	cmd.Stderr = e.progress
 	// In a group of its own it gets Ctrl-C once, from here, and has time to stop its jails.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 
-	fmt.Fprintf(e.progress, "\n== %s: %s\n", t.name, w.name)
 	began := time.Now()
 	out, err := cmd.Output()
-	a.took = time.Since(began)
+	took = time.Since(began)
 	if ctx.Err() != nil {
-		return a, context.Cause(ctx)
+		return took, context.Cause(ctx)
 	}
 	// A bad outcome has an exit status of 1 too, but it comes with a report.
-	if malformed := json.Unmarshal(out, &a.Report); malformed != nil {
-		return a, fmt.Errorf("%s gave no report: %w", e.swarm, cmp.Or(err, malformed))
+	if malformed := json.Unmarshal(out, report); malformed != nil {
+		return took, fmt.Errorf("%s gave no report: %w", e.swarm, cmp.Or(err, malformed))
 	}
-	return a, nil
+	return took, nil
 }

@@ -1,6 +1,6 @@
 // Command eval measures how well a model does with Swarm. It gives each task to
 // `swarm run` twice, to the planner and to a single thread, and has hidden tests
-// judge the results. See docs/internals/evaluation.md.
+// judge the results. A review task goes to `swarm review`. See docs/internals/evaluation.md.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"swarmbot/internal/config"
@@ -50,10 +51,19 @@ func evaluateAll(ctx context.Context, swarm, file string, paths []string) error 
 		return err
 	}
 
-	attempts, err := evaluate(ctx, swarm, cfg, tasks, os.Stderr)
-	if len(attempts) == 0 {
+	// What was paid for is shown, also when the rest was cut short.
+	if changes := slices.DeleteFunc(slices.Clone(tasks), task.isReview); len(changes) > 0 {
+		attempts, err := evaluate(ctx, swarm, cfg, changes, os.Stderr)
+		if len(attempts) > 0 {
+			err = errors.Join(err, printTable(os.Stdout, cfg, attempts))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	scores, err := evaluateReviews(ctx, swarm, cfg, slices.DeleteFunc(tasks, func(t task) bool { return !t.isReview() }), os.Stderr)
+	if len(scores) == 0 {
 		return err
 	}
-	// What was paid for is shown, also when the rest was cut short.
-	return errors.Join(err, printTable(os.Stdout, cfg, attempts))
+	return errors.Join(err, printScores(os.Stdout, cfg, scores))
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strings"
 )
 
 // commitPart makes dir a repository whose branch main holds one part of a
@@ -25,17 +24,25 @@ func commitPart(ctx context.Context, t task, part, dir string) error {
 			return fmt.Errorf("copying %s/: %w", part, err)
 		}
 	}
-	for _, line := range []string{
-		"init --quiet --initial-branch=main",
-		"add --all --force",
-		"-c user.name=Swarm -c user.email=swarm@localhost commit --quiet --allow-empty --message=Start",
-	} {
-		git := exec.CommandContext(ctx, "git", strings.Fields(line)...)
-		// The user's own settings and GIT_* variables would change what is committed, or where.
-		git.Dir, git.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-		if out, err := git.CombinedOutput(); err != nil {
-			return fmt.Errorf("committing %s/: %w: %s", part, err, out)
-		}
+	if err := git(ctx, dir, "init", "--quiet", "--initial-branch=main"); err != nil {
+		return err
+	}
+	return commitAll(ctx, dir, "Start")
+}
+
+func commitAll(ctx context.Context, dir, message string) error {
+	if err := git(ctx, dir, "add", "--all", "--force"); err != nil {
+		return err
+	}
+	return git(ctx, dir, "-c", "user.name=Swarm", "-c", "user.email=swarm@localhost", "commit", "--quiet", "--allow-empty", "--message="+message)
+}
+
+func git(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	// The user's own settings and GIT_* variables would change what is committed, or where.
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("committing the task's files: %w: %s", err, out)
 	}
 	return nil
 }

@@ -25,7 +25,13 @@ type task struct {
 	name, path  string
 	issue, test string
 	files       fs.FS
+
+	// A review task has these in place of issue and test.
+	change string // its description
+	faults []fault
 }
+
+func (t task) isReview() bool { return t.change != "" }
 
 // loadTasks reads each path as a task, or as a folder of them.
 func loadTasks(paths []string) ([]task, error) {
@@ -47,8 +53,10 @@ func loadTasks(paths []string) ([]task, error) {
 }
 
 func tasksAt(path string) ([]string, error) {
-	if _, err := os.Stat(filepath.Join(path, issueFile)); err == nil || isArchive(path) {
-		return []string{path}, nil
+	for _, name := range []string{issueFile, changeFile} {
+		if _, err := os.Stat(filepath.Join(path, name)); err == nil || isArchive(path) {
+			return []string{path}, nil
+		}
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -61,7 +69,7 @@ func tasksAt(path string) ([]string, error) {
 		}
 	}
 	if len(members) == 0 {
-		return nil, fmt.Errorf("%s holds no task: each is a .txtar file or a directory with %s", path, issueFile)
+		return nil, fmt.Errorf("%s holds no task: each is a .txtar file or a directory with %s or %s", path, issueFile, changeFile)
 	}
 	return members, nil
 }
@@ -82,7 +90,14 @@ func loadTask(path string) (t task, err error) {
 		}
 	}
 
-	for name, into := range map[string]*string{issueFile: &t.issue, testFile: &t.test} {
+	texts := map[string]*string{issueFile: &t.issue, testFile: &t.test}
+	if _, err := fs.Stat(t.files, changeFile); err == nil {
+		texts = map[string]*string{changeFile: &t.change}
+		if err := t.loadReview(); err != nil {
+			return t, err
+		}
+	}
+	for name, into := range texts {
 		data, err := fs.ReadFile(t.files, name)
 		if err != nil {
 			return t, err

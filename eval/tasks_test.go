@@ -54,22 +54,7 @@ func TestEachTaskTellsAGoodPatchFromAnEmptyOne(t *testing.T) {
 			fmt.Sprintln(task.name, "planner", status[byPlanner], byPlanner),
 			fmt.Sprintln(task.name, "thread", status[!byPlanner], !byPlanner))
 	}
-	sim := testutil.Must(modelsim.Start(modelsim.Route(append(rules, modelsim.Otherwise(modelsim.Turns(modelsim.Say("No."))))...)))(t)
-	defer sim.Close()
-
-	dir := t.TempDir()
-	swarm := filepath.Join(dir, "swarm")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", swarm, "swarmbot/cmd/swarm").CombinedOutput(); err != nil {
-		t.Fatalf("building swarm: %v\n%s", err, out)
-	}
-	goRoot := strings.TrimSpace(string(testutil.Must(exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output())(t)))
-	testutil.WriteFiles(t, dir, files{"server.yml": fmt.Sprintf(`
-data_dir: %q
-models: {planner: sim/scripted}
-providers: {sim: {api: anthropic, base_url: %q, api_key: %q}}
-sandbox: {read_only_paths: [%q]}
-`, filepath.Join(dir, "data"), sim.URL, modelsim.Key, goRoot)})
-	cfg := testutil.Must(config.LoadServer(filepath.Join(dir, "server.yml"), os.Getenv))(t)
+	swarm, cfg, sim := buildSwarm(t, modelsim.Route(append(rules, modelsim.Otherwise(modelsim.Turns(modelsim.Say("No."))))...))
 
 	var got []string
 	for _, a := range testutil.Must(evaluate(t.Context(), swarm, cfg, tasks, t.Output()))(t) {
@@ -85,4 +70,24 @@ sandbox: {read_only_paths: [%q]}
 	for _, r := range searches {
 		testutil.Equal(t, strings.TrimSpace(r.Messages[2].Results[0].Text), "searched")
 	}
+}
+
+// buildSwarm returns the program, and its config for a model that follows script.
+func buildSwarm(t *testing.T, script modelsim.Script) (swarm string, _ *config.Server, sim *modelsim.Server) {
+	sim = testutil.Must(modelsim.Start(script))(t)
+	t.Cleanup(sim.Close)
+
+	dir := t.TempDir()
+	swarm = filepath.Join(dir, "swarm")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", swarm, "swarmbot/cmd/swarm").CombinedOutput(); err != nil {
+		t.Fatalf("building swarm: %v\n%s", err, out)
+	}
+	goRoot := strings.TrimSpace(string(testutil.Must(exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output())(t)))
+	testutil.WriteFiles(t, dir, files{"server.yml": fmt.Sprintf(`
+data_dir: %q
+models: {planner: sim/scripted}
+providers: {sim: {api: anthropic, base_url: %q, api_key: %q}}
+sandbox: {read_only_paths: [%q]}
+`, filepath.Join(dir, "data"), sim.URL, modelsim.Key, goRoot)})
+	return swarm, testutil.Must(config.LoadServer(filepath.Join(dir, "server.yml"), os.Getenv))(t), sim
 }

@@ -37,5 +37,5 @@ func TestARunsPageShowsExplorersAndReproductions(t *testing.T) {
 		run.Event{Step: &run.Step{Thread: "e1", Tool: "shell", Text: "grep total"}},
 		run.Event{Finding: &run.Finding{Severity: "high", Test: &run.Reproduction{State: run.FailsOnBase, TestFile: run.TestFile{Content: "assert <a>"}}}},
 	)
-	testutil.Contains(t, s.admin().get("/runs/"+w.id).Body, "Look around", "grep total", "assert &lt;a&gt;", "proved nothing")
+	testutil.Contains(t, s.admin().get("/runs/"+w.end(run.Result{Status: run.NoChanges})).Body, "Look around", "grep total", "assert &lt;a&gt;", "proved nothing")
 }
