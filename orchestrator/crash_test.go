@@ -30,6 +30,8 @@ func (g *fixture) crashAtEveryEvent(crashedAt func(run.EventKind)) run.Result {
 			identity = fmt.Sprint(e.Cell.Number, e.Cell.Done)
 		case run.EventAnswer:
 			identity = e.Answer.Key
+		case run.EventMessage:
+			identity = e.Message.Number
 		case run.EventStep:
 			identity = *e.Step
 		case run.EventCheck:
@@ -84,6 +86,8 @@ func TestResumeAtEveryEvent(t *testing.T) {
 			}
 		}
 	})
+
+	scenario("a message", steeredFixture, checkSteered)
 
 	scenario("threads, a conflict and a repair", func(t *testing.T) *fixture {
 		return newFixture(t, verifiedBy("test -e fix", files{"f": "old\n"}), cells(`

@@ -14,6 +14,7 @@
 //	gate              setup and verify
 //	finding           the tests and suggestions of a review
 //	outcome           the status
+//	inbox             attachments, and the messages that come during the run
 //	journal           the state and its events
 //	model, commit, excerpt, problem   shared by the above
 package orchestrator

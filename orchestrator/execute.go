@@ -154,7 +154,7 @@ func (r *Run) result(ctx context.Context, facts outcome.Facts, summary string) (
 	result = outcome.Decide(facts)
 	outcome.AddWords(&result, facts.State, summary, r.planned, secrets.Redact)
 	result.Duration, result.Fallbacks = time.Since(facts.State.Started), facts.State.Fallbacks
-	result.Leaks = facts.State.Leaks
+	result.Leaks, result.Unseen = facts.State.Leaks, facts.State.Unseen
 	if facts.Changed {
 		if result.Changes, err = outcome.Changes(ctx, objects, facts.State); err != nil {
 			return result, fmt.Errorf("listing the changes: %w", err)

@@ -17,6 +17,7 @@ import (
 	"swarmbot/orchestrator/internal/commit"
 	"swarmbot/orchestrator/internal/gate"
 	"swarmbot/orchestrator/internal/guard"
+	"swarmbot/orchestrator/internal/inbox"
 	"swarmbot/orchestrator/internal/integrate"
 	"swarmbot/orchestrator/internal/journal"
 	"swarmbot/orchestrator/internal/model"
@@ -38,6 +39,7 @@ type Run struct {
 
 	journal   *journal.Journal
 	recording replay.Recording
+	inbox     *inbox.Inbox
 	meter     *meter.Meter
 	models    *llm.Client // the engine's, watched by the journal
 	proxy     *sandbox.Proxy
@@ -149,12 +151,14 @@ func (r *Run) assemble() {
 	r.problems = problem.Recorder{Journal: r.journal, Secrets: secrets}
 	guard := guard.Guard{Objects: objects, Secrets: secrets, Protected: r.settings.Protected}
 	commits := commit.Writer{Objects: objects, Secrets: secrets, Author: r.job.Author, RunID: r.job.ID, SignOff: r.project.config.SignOff}
-	r.models = r.engine.models.Watched(model.Watcher(r.journal, secrets, r.job.Resumable)).Redacting(r.redactor(run.LeakFiles))
+	source, _ := r.job.Record.(inbox.Source) // a Record need not be one
+	r.inbox = inbox.New(source, r.journal)
+	r.models = r.engine.models.NotingUnseen(r.inbox.Unseen).Watched(model.Watcher(r.journal, secrets, r.job.Resumable)).Redacting(r.redactor(run.LeakFiles))
 	agents := &thread.Agents{
 		RunID: r.job.ID, Roster: r.engine.agents.With(r.models), Workspace: r.job.Workspace, Guard: guard,
 		Meter: r.meter, Journal: r.journal, Problems: r.problems, Secrets: secrets, Log: r.engine.log,
 		Slots:    semaphore.NewWeighted(int64(r.settings.Limits.Threads)),
-		Settings: r.settings, Guidance: r.project.guidance, Verify: r.project.verifyLines(), Request: r.agentRequest,
+		Settings: r.settings, Guidance: r.project.guidance, Inbox: r.inbox, Verify: r.project.verifyLines(), Request: r.agentRequest,
 	}
 	r.agents, r.threads = agents, thread.NewPool(agents, commits, r.writing)
 	r.merger = &integrate.Merger{

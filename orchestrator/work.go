@@ -92,11 +92,12 @@ func (r *Run) awaitModel(ctx context.Context) error {
 func (r *Run) startSession(ctx context.Context, checker *finding.Checker) *session {
 	limits := r.settings.Limits
 	s := &session{run: r, checker: checker, model: model.Caller{Client: r.models, Meter: r.meter, Journal: r.journal, OutputTokens: limits.OutputTokens}}
+	s.model.Additions = r.additions()
 	s.host = host.New(ctx, host.Options{
 		RunID: r.job.ID, Mode: r.job.Request.Mode, Target: r.job.Target, Settings: r.settings,
 		Journal: r.journal, Problems: r.problems, Secrets: r.engine.secrets, Workspace: r.job.Workspace,
 		Model: s.model, Threads: r.threads, Agents: r.agents, Findings: checker, Merger: r.merger, Gate: r.gate,
-		Tools: append(r.project.guidance.Tools(), r.job.Tools...), Redact: r.redactor(run.LeakTool), Saved: r.recording.Saved,
+		Tools: r.scriptTools(), Redact: r.redactor(run.LeakTool), Saved: r.recording.Saved,
 	})
 	s.script = script.Start(ctx, script.Options{
 		Jailer: r.engine.jailer, Journal: r.journal, Limits: limits, Seed: r.job.ID,
@@ -184,7 +185,7 @@ func (s *session) runPlanner(ctx context.Context, brief planner.Brief) (string, 
 	if err := r.engine.agents.Check(r.settings.Agent, r.settings.ThreadModel); err != nil && brief.Changes {
 		return "", problem.Wrap(run.CauseConfig, err)
 	}
-	p := planner.Planner{Model: s.model, Script: s.script, Journal: r.journal, Settings: r.settings, Brief: brief}
+	p := planner.Planner{Model: s.model, Script: s.script, Journal: r.journal, Inbox: r.inbox, Settings: r.settings, Brief: brief}
 	p.Test, p.KeepCheckpoint = s.mergeAndTest, r.keepCheckpoint
 	answer, err := p.Run(ctx, r.recording)
 	if errors.Is(err, replay.ErrDiverged) {

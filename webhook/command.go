@@ -32,6 +32,10 @@ func ParseCommand(body string) (*trigger.Command, error) {
 	c.Text = strings.TrimSpace(line + "\n" + below)
 
 	switch {
+	case c.Now && c.Verb != trigger.Solve:
+		return nil, mistake("--now", "goes with no other command", nowForm)
+	case c.Now && c.Text == "":
+		return nil, mistake("/swarm --now", "needs something to tell the run", nowForm)
 	case c.Verb == trigger.Ask && c.Text == "":
 		return nil, mistake("/swarm ask", "needs a question", "/swarm ask QUESTION")
 	case c.Verb == trigger.Waive && c.Text == "":
@@ -47,6 +51,9 @@ func ParseCommand(body string) (*trigger.Command, error) {
 // readVerb takes a verb and its options off the front of line, if it has one.
 func readVerb(c *trigger.Command, line string) (rest string, err error) {
 	word, rest := cutWord(line)
+	if c.Now && !onlyOptions(rest) {
+		return line, nil // "--now review the tests too" is a sentence
+	}
 	switch verb := trigger.Verb(strings.ToLower(strings.TrimRight(word, ":,.!?"))); verb {
 	case trigger.Plan, trigger.Ask, trigger.Review, trigger.Waive:
 		c.Verb = verb

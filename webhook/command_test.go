@@ -39,6 +39,8 @@ var commands = map[string]trigger.Command{
 	"/swarm plan --model=local/Big:7b\nslowly": {Verb: trigger.Plan, Text: "slowly", Model: "local/Big:7b"},
 	"/swarm plan --base=release/1.x":           {Verb: trigger.Plan, Base: "release/1.x"},
 	"/swarm --budget=1 plan":                   {Verb: trigger.Plan, BudgetUSD: 1},
+	"/swarm --Now review the tests too":        {Verb: trigger.Solve, Now: true, Text: "review the tests too"},
+	"/swarm --now --budget=1\ngo":              {Verb: trigger.Solve, Now: true, Text: "go", BudgetUSD: 1},
 	"/swarm ask\nwhy?":                         {Verb: trigger.Ask, Text: "why?"},
 	"/swarm Review: the locking":               {Verb: trigger.Review, Text: "the locking"},
 	"/swarm waive it is an outage":             {Verb: trigger.Waive, Text: "it is an outage"},
@@ -63,7 +65,13 @@ var notCommands = []string{
 
 var mistakes = map[string]string{
 	"/swarm --budgt=5":            `"--budgt=5" is not an option: write --budget=USD`,
-	"/swarm cancel --now":         `"--now" is not an option: write --budget=USD, --model=ID, --agent=NAME, --effort=LEVEL or --base=BRANCH`,
+	"/swarm cancel --now":         "goes with no other command",
+	"/swarm --now cancel":         "goes with no other command",
+	"/swarm plan --now go":        "goes with no other command",
+	"/swarm --now":                "write /swarm --now TEXT",
+	"/swarm —now go":              "needs two hyphens",
+	"/swarm --now=go":             "takes no value",
+	"/swarm cancel --quick":       `"--quick" is not an option: write --now, --budget=USD, --model=ID, --agent=NAME, --effort=LEVEL or --base=BRANCH`,
 	"/swarm retry --budget 20":    `"--budget" needs a value, after = and with no space: write --budget=USD`,
 	"/swarm retry --budget = 20":  "needs a value",
 	"/swarm --model= go":          "write --model=ID",

@@ -17,12 +17,14 @@ var optionForms = map[byte]string{'b': "--budget=USD", 'm': "--model=ID", 'a': "
 // baseForm shares its first letter with another option.
 const baseForm = "--base=BRANCH"
 
-const anyOption = "--budget=USD, --model=ID, --agent=NAME, --effort=LEVEL or --base=BRANCH, and start instructions that look like an option on the next line"
+const nowForm = "/swarm --now TEXT"
+
+const anyOption = "--now, --budget=USD, --model=ID, --agent=NAME, --effort=LEVEL or --base=BRANCH, and start instructions that look like an option on the next line"
 
 var (
 	// optionWord is what was meant as an option: anything after two hyphens, or
 	// one of ours after a single hyphen or the dash that phones make of two.
-	optionWord = regexp.MustCompile(`(?i)^(?:--([a-z][^=]*)|[-–—](budget|model|agent|effort|base))(?:=(.*))?$`)
+	optionWord = regexp.MustCompile(`(?i)^(?:--([a-z][^=]*)|[-–—](budget|model|agent|effort|base|now))(?:=(.*))?$`)
 	amount     = regexp.MustCompile(`^\$?(\d{1,9}(?:\.\d*)?|\.\d+)$`)
 )
 
@@ -42,6 +44,12 @@ func readOptions(c *trigger.Command, line string) (string, error) {
 }
 
 func setOption(c *trigger.Command, word, name, value string) error {
+	if name == "now" {
+		if c.Now = strings.EqualFold(word, "--now"); !c.Now {
+			return mistake(word, "needs two hyphens, and takes no value", nowForm)
+		}
+		return nil
+	}
 	form, near := optionForms[name[0]]
 	if strings.HasPrefix(name, "ba") || strings.HasPrefix(name, "br") {
 		form = baseForm
@@ -95,7 +103,7 @@ func onlyOptions(line string) bool {
 		match := optionWord.FindStringSubmatch(word)
 		switch {
 		case match != nil:
-			wantsValue = match[3] == ""
+			wantsValue = match[3] == "" && !strings.EqualFold(word, "--now")
 		case !wantsValue:
 			return false
 		default:

@@ -73,6 +73,11 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 	}
 	l := &loop{Session: s, box: box, history: newHistory(s.prompt), seen: map[[sha256.Size]byte]bool{}}
 	for l.left = limits.AgentSteps; l.left > 0; {
+		news, err := s.news(ctx, jail)
+		if err != nil {
+			return "", err
+		}
+		l.history.extend(news)
 		reply, err := l.complete(ctx, request)
 		if err != nil {
 			return "", err
@@ -106,6 +111,9 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 
 // beforeEnding follows a report. It returns the message that makes the agent go on, or an empty one.
 func (l *loop) beforeEnding(ctx context.Context) (llm.Message, error) {
+	if l.left > 0 && l.hasNews(ctx) {
+		return llm.Message{Role: llm.User, Text: message.Render("agents/report-early", nil)}, nil
+	}
 	if l.left >= warnLeft && l.assignment.Explorer == nil {
 		l.box.rules.noticeChanges(ctx, l.box.jail)
 		if rules := l.unseenRules(); rules != "" {
@@ -200,8 +208,13 @@ func (l *loop) runCalls(ctx context.Context, calls []llm.ToolCall) (llm.Message,
 		fmt.Fprintf(digest, "%q %q %q", call.Name, call.Args, result.Text)
 	}
 
+	answer.Images, l.box.images = l.box.images, nil
 	if rules := l.unseenRules(); rules != "" {
 		answer.Text = message.Render("agents/rules", rules)
+	}
+
+	for _, image := range answer.Images {
+		digest.Write(image.Data) // a screenshot that was taken again is a new result
 	}
 
 	step := [sha256.Size]byte(digest.Sum(nil))

@@ -13,6 +13,9 @@ import (
 // minHistory is the size, in bytes, below which shortening gains nothing.
 const minHistory = 400
 
+// imageSize is how many bytes of text take about as much of a window as an image does.
+const imageSize = 8000
+
 type recap struct{ Prompt, Outline string }
 
 var recapPrompt = templates.Text[recap]("agents/recap.md")
@@ -21,8 +24,9 @@ var recapPrompt = templates.Text[recap]("agents/recap.md")
 // reply and its answer. It only grows, which keeps the provider's prompt cache valid,
 // until it has to be shortened.
 type history struct {
-	prompt   string
-	outline  string // of the pairs that have been dropped
+	prompt   string      // with all that extend has added
+	images   []llm.Image // likewise
+	outline  string      // of the pairs that have been dropped
 	messages []llm.Message
 }
 
@@ -32,6 +36,16 @@ func newHistory(prompt string) history {
 
 func (h *history) add(reply, answer llm.Message) {
 	h.messages = append(h.messages, reply, answer)
+}
+
+// extend adds to the last message, which has not been sent yet, what no shortening may drop.
+func (h *history) extend(news llm.Message) {
+	if news.Text == "" {
+		return
+	}
+	last := &h.messages[len(h.messages)-1]
+	last.Text, last.Images = strings.TrimSpace(last.Text+"\n\n"+news.Text), append(last.Images, news.Images...)
+	h.prompt, h.images = h.prompt+"\n\n"+news.Text, append(h.images, news.Images...)
 }
 
 // shorten about halves what follows the prompt, and reports whether it could.
@@ -51,13 +65,13 @@ func (h *history) shorten() (bool, error) {
 		h.outline = "...\n" + strings.ToValidUTF8(h.outline[len(h.outline)-keep:], "")
 	}
 	first, err := recapPrompt.Render(recap{h.prompt, h.outline})
-	h.messages = slices.Concat([]llm.Message{{Role: llm.User, Text: first}}, pairs)
+	h.messages = slices.Concat([]llm.Message{{Role: llm.User, Text: first, Images: h.images}}, pairs)
 	return true, err
 }
 
 func size(messages []llm.Message) (bytes int) {
 	for _, m := range messages {
-		bytes += len(m.Text)
+		bytes += len(m.Text) + len(m.Images)*imageSize
 		for _, call := range m.Calls {
 			bytes += len(call.Args)
 		}

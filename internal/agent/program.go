@@ -86,11 +86,15 @@ func (p *program) spec() sandbox.Spec {
 
 func (s *Session) runProgram(ctx context.Context, jail *sandbox.Jail) (string, error) {
 	p := s.choice.program
+	prompt, err := s.programPrompt(ctx, jail)
+	if err != nil {
+		return "", err
+	}
 	stdout, stderr := text.NewClip(maxReport-100), text.NewClip(maxStep-100)
 	cmd := sandbox.Cmd{
 		Args:   p.args,
 		Env:    gateway.Env(s.choice.model.ID),
-		Stdin:  strings.NewReader(s.prompt + "\n"),
+		Stdin:  strings.NewReader(prompt + "\n"),
 		Stdout: stdout,
 		Stderr: stderr,
 	}

@@ -41,6 +41,7 @@ type Assignment struct {
 	Explorer *Explorer // if set, only its answer is kept
 
 	Guidance *guidance.Library // may be nil
+	Inbox    Inbox             // likewise
 
 	Account *meter.Account
 	Limits  config.Limits
@@ -58,6 +59,7 @@ type Session struct {
 	assignment Assignment
 	effort     config.Effort
 	prompt     string
+	delivered  delivered
 	gateway    *gateway.Gateway // nil for the built-in agent
 }
 

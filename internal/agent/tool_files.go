@@ -8,14 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"swarmbot/internal/llm"
+	"swarmbot/internal/llm/picture"
 	"swarmbot/internal/text"
 	"swarmbot/internal/text/message"
 	"swarmbot/internal/tools"
 	"swarmbot/sandbox"
 )
 
-func (env *toolEnv) readText(ctx context.Context, path string) (string, error) {
-	data, err := env.jail.ReadFile(ctx, path)
+func asText(path string, data []byte, err error) (string, error) {
 	if err == nil && bytes.IndexByte(data, 0) >= 0 {
 		return "", fmt.Errorf("%s is a binary or UTF-16 file; use the shell", path)
 	}
@@ -23,7 +24,17 @@ func (env *toolEnv) readText(ctx context.Context, path string) (string, error) {
 }
 
 func (env *toolEnv) readFile(ctx context.Context, args tools.Args) (string, error) {
-	content, err := env.readText(ctx, args.String("path"))
+	path := args.String("path")
+	data, err := env.jail.ReadFile(ctx, path)
+	if err == nil && env.show != nil && picture.Is(data) {
+		fitted, err := picture.Fit(data)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", path, err)
+		}
+		env.show(llm.Image{Label: message.Render("agents/image-in-repository", path), Picture: fitted})
+		return message.Render("agents/image-follows", path), nil
+	}
+	content, err := asText(path, data, err)
 	if err != nil {
 		return "", err
 	}
@@ -81,7 +92,8 @@ func (env *toolEnv) editFile(ctx context.Context, args tools.Args) (string, erro
 	case replacement:
 		return "", errors.New("old and new are the same")
 	}
-	content, err := env.readText(ctx, path)
+	data, err := env.jail.ReadFile(ctx, path)
+	content, err := asText(path, data, err)
 	if err != nil {
 		return "", err
 	}

@@ -30,6 +30,7 @@ type toolbox struct {
 	direct   *tools.Broker
 	scripted *tools.Broker
 	rules    *ruleTracker
+	images   []llm.Image // that the model has read, for the answer to its calls
 }
 
 // A toolEnv is the jail and the settings that tools use.
@@ -38,6 +39,8 @@ type toolEnv struct {
 	shell   string
 	output  int
 	editing *sync.Mutex // a script's batch may edit one file twice
+
+	show func(llm.Image) // nil where only text can be returned
 }
 
 func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, a Assignment, more ...tools.Tool) (*toolbox, error) {
@@ -50,6 +53,7 @@ func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, a Assignment, more .
 	forScripts.output = scriptOutput
 
 	box := &toolbox{jail: jail, limits: limits, forModel: &env, rules: newRuleTracker(a)}
+	env.show = func(image llm.Image) { box.images = append(box.images, image) }
 	box.tools = slices.Concat(env.tools(), box.readGuide(a.Guidance))
 	box.tools = append(box.tools, tool("run_script", box.runScript, required("source", tools.String)))
 	for i := range box.tools {

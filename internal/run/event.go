@@ -13,6 +13,7 @@ type Event struct {
 	Worked time.Duration `json:"worked,omitempty"` // the attempt's working time so far, over all its workers
 	Phase  Phase         `json:"phase,omitempty"`
 	Leak   Leak          `json:"leak,omitempty"`
+	Unseen string        `json:"unseen,omitempty"` // a model that has answered without the images that it was sent
 	// Checkpoint is set before work that is optional.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 
@@ -45,6 +46,7 @@ type Event struct {
 	Wait     *Wait    `json:"wait,omitempty"`
 	Blocked  string   `json:"blocked,omitempty"` // a host that the egress proxy refused
 	Result   *Result  `json:"result,omitempty"`
+	Message  *Message `json:"message,omitempty"` // it is about to go to a model for the first time
 
 	Exploration *Exploration            `json:"exploration,omitempty"` // the whole of it, each time it changes
 	Retests     map[string]Reproduction `json:"retests,omitempty"`     // see Result.Retests
@@ -75,6 +77,7 @@ const (
 	EventWait     EventKind = "wait"
 	EventBlocked  EventKind = "blocked"
 	EventResult   EventKind = "result"
+	EventMessage  EventKind = "message"
 	EventNote     EventKind = "note"
 	EventPhase    EventKind = "phase" // only the phase changes
 	EventTick     EventKind = "tick"  // only working time has passed
@@ -105,6 +108,7 @@ var eventKinds = []struct {
 	{EventWait, func(e *Event) bool { return e.Wait != nil }},
 	{EventBlocked, func(e *Event) bool { return e.Blocked != "" }},
 	{EventResult, func(e *Event) bool { return e.Result != nil }},
+	{EventMessage, func(e *Event) bool { return e.Message != nil }},
 	{EventNote, func(e *Event) bool { return e.Note != "" }},
 	{EventPhase, func(e *Event) bool { return e.Phase != "" }},
 }
@@ -173,6 +177,7 @@ type Turn struct {
 	Text    string          `json:"text"`
 	Stop    string          `json:"stop,omitempty"`    // why the reply ended, unless it was complete
 	Message json.RawMessage `json:"message,omitempty"` // the reply as it goes back to the model
+	Heard   int             `json:"heard,omitempty"`   // the number of the last Message in Prompt, if it has any
 }
 
 // Cell is one block of script. It is recorded when it starts and when it ends.

@@ -116,6 +116,7 @@ type Result struct {
 	GuessedPrices []string      `json:"guessed_prices,omitempty"` // the models of the former kind
 	Duration      time.Duration `json:"duration"`
 	Fallbacks     []string      `json:"fallbacks,omitempty"` // the models that answered in place of others
+	Unseen        []string      `json:"unseen,omitempty"`    // those that answered without the images that they were sent
 }
 
 // Partial reports whether the run is incomplete because work is still to be

@@ -38,6 +38,8 @@ type State struct {
 	Leaks     []Leak
 	Repairing bool     // the planner has been sent back to mend its work
 	Fallbacks []string // the models that have answered in place of others
+	Messages  []Message
+	Unseen    []string // the models that have answered without images
 
 	Explorations []Exploration // in the order requested
 	Retests      map[string]Reproduction
@@ -60,6 +62,9 @@ func (s *State) Apply(e Event) {
 	if e.Leak != "" {
 		s.Leaks = appendNew(s.Leaks, e.Leak)
 	}
+	if e.Unseen != "" {
+		s.Unseen = appendNew(s.Unseen, e.Unseen)
+	}
 	s.Note, s.Checkpoint = cmp.Or(e.Note, s.Note), cmp.Or(e.Checkpoint, s.Checkpoint)
 
 	switch e.Kind() {
@@ -67,6 +72,11 @@ func (s *State) Apply(e Event) {
 		s.beginAttempt(e)
 	case EventTurn:
 		s.Repairing, s.Unread = s.Repairing || e.Turn.Repair, nil
+		if e.Turn.Heard > 0 {
+			s.Checkpoint = nil // the work that follows was asked for, so it is not optional
+		}
+	case EventMessage:
+		s.Messages = appendNew(s.Messages, *e.Message)
 	case EventCell:
 		// A cell that runs again, in a retry, replaces those that followed it.
 		s.Cells = append(s.Cells[:min(max(e.Cell.Number-1, 0), len(s.Cells))], *e.Cell)

@@ -72,6 +72,9 @@ func (l *Lease) insertEvent(tx session, seq int64, e run.Event) error {
 	if err == nil && e.Wait != nil {
 		_, err = tx.exec(`UPDATE runs SET model_down = $2 WHERE id = $1`, l.run.ID, e.Wait.Blocks())
 	}
+	if err == nil && e.Turn != nil && e.Turn.Heard > 0 {
+		err = markHeard(tx, l.run.ID, e.Turn.Heard)
+	}
 	if err == nil && l.crashes > 0 && (e.Turn != nil || e.Answer != nil || e.Result != nil) {
 		err = l.progressed(tx)
 	}

@@ -123,7 +123,8 @@ func (l *Lease) progressed(tx session) error {
 	return err
 }
 
-// Finish records the result and ends the lease. With the status AwaitingApproval
+// Finish records the result, ends the lease, and queues a follow-up for each message
+// that has not been heard, unless the run was cancelled. With the status AwaitingApproval
 // the run waits, holding neither a worker nor its lane, until it is approved or cancelled.
 func (l *Lease) Finish(ctx context.Context, result run.Result) error {
 	return wrap("finishing the run", l.end(ctx, run.Ending(result.Status), &result,
@@ -150,13 +151,17 @@ func (l *Lease) end(ctx context.Context, event run.LifecycleEvent, result *run.R
 	defer l.cancel(ErrLeaseLost)
 	defer l.stopWatching()
 	err := l.write(ctx, func(tx session) error {
-		if _, _, err := advance(tx, l.run.ID, event); err != nil {
+		_, after, err := advance(tx, l.run.ID, event)
+		if err != nil {
 			return err
 		}
 		if _, err := tx.exec(`UPDATE runs SET `+assignments+` WHERE id = $1`, append([]any{l.run.ID}, args...)...); err != nil {
 			return err
 		}
-		return closeAttempt(tx, l.run.ID, result)
+		if err := closeAttempt(tx, l.run.ID, result); err != nil || result == nil || after.Cancelling {
+			return err
+		}
+		return l.store.followUpUnheard(tx, l.run.ID)
 	})
 	if err == nil {
 		l.ended.Store(true)

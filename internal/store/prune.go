@@ -57,6 +57,9 @@ func (s *Store) Prune(ctx context.Context, deliveries, journals time.Duration) e
 			return wrap("pruning "+kept.table, err)
 		}
 	}
+	if err := s.pruneAttachments(ctx); err != nil {
+		return wrap("pruning attachments", err)
+	}
 	if journals == 0 {
 		return nil
 	}
@@ -94,7 +97,7 @@ func (s *Store) PruneRuns(ctx context.Context, age time.Duration) error {
 func deleteRun(tx session, id string) error {
 	for _, rows := range []string{
 		"events WHERE run_id", "approvals WHERE run_id", "attempts WHERE run_id", "charges WHERE run_id", "contents WHERE run_id",
-		"removed_repos WHERE last_run", "runs WHERE id",
+		"messages WHERE run_id", "removed_repos WHERE last_run", "runs WHERE id",
 	} {
 		if _, err := tx.exec(`DELETE FROM `+rows+` = $1`, id); err != nil {
 			return err
@@ -130,7 +133,7 @@ func (s *Store) pruneJournals(ctx context.Context, age time.Duration) error {
 		err := s.write(ctx, func(tx session) error {
 			// The run may have been retried since it was listed.
 			marked, err := tx.exec(`UPDATE runs SET pruned = TRUE WHERE id = $2 AND `+expired, age.Milliseconds(), id)
-			for _, table := range []string{"events", "approvals"} {
+			for _, table := range []string{"events", "approvals", "messages", "attachments"} {
 				if marked && err == nil {
 					_, err = tx.exec(`DELETE FROM `+table+` WHERE run_id = $1`, id)
 				}

@@ -60,36 +60,41 @@ func (r Run) Report() run.Report {
 // CreateRun queues a run from the fields of r up to State; ID, Key and Root may
 // be left empty. If a run with that Key exists, it returns that one and false.
 func (s *Store) CreateRun(ctx context.Context, r Run) (stored Run, created bool, err error) {
+	err = s.write(ctx, func(tx session) error {
+		stored, created, err = s.createRun(tx, r)
+		return err
+	})
+	return stored, created && err == nil, wrap("creating the run", err)
+}
+
+func (s *Store) createRun(tx session, r Run) (stored Run, created bool, err error) {
 	r.ID = cmp.Or(r.ID, run.NewID())
 	r.Key = cmp.Or(r.Key, r.ID)
 	request, err := json.Marshal(r.Request)
 	if err != nil {
-		return Run{}, false, wrap("creating the run", err)
+		return Run{}, false, err
 	}
-	err = s.write(ctx, func(tx session) error {
-		created, err = tx.exec(`
-			INSERT INTO runs (id, key, installation, repo_id, repo, number, lane, root,
-				status, serial, position, created_at, due_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8,
-				'queued', (SELECT coalesce(max(serial), 0) + 1 FROM runs), `+endOfQueue+`, $now, $now)
-			ON CONFLICT (key) DO NOTHING`,
-			r.ID, r.Key, r.Installation, r.RepoID, cmp.Or(r.Repo, r.Request.Repo), r.Number, r.Lane, cmp.Or(r.Root, r.Number))
-		if err == nil && created {
-			_, err = tx.exec(`INSERT INTO contents (run_id, request, origin, state) VALUES ($1, $2, $3, $4)`,
-				r.ID, request, []byte(r.Origin), []byte(r.State))
-		}
-		if err == nil && created {
-			_, err = tx.exec(`INSERT INTO attempts (run_id, number, reason) VALUES ($1, 1, $2)`, r.ID, string(run.ReasonFirst))
-		}
-		if err == nil && created && r.Installation != 0 {
-			err = s.wake(tx, RunJob{})
-		}
-		if err == nil {
-			stored, err = scanRun(tx.row(selectRuns+` WHERE key = $1`, r.Key))
-		}
-		return err
-	})
-	return stored, created && err == nil, wrap("creating the run", err)
+	created, err = tx.exec(`
+		INSERT INTO runs (id, key, installation, repo_id, repo, number, lane, root,
+			status, serial, position, created_at, due_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8,
+			'queued', (SELECT coalesce(max(serial), 0) + 1 FROM runs), `+endOfQueue+`, $now, $now)
+		ON CONFLICT (key) DO NOTHING`,
+		r.ID, r.Key, r.Installation, r.RepoID, cmp.Or(r.Repo, r.Request.Repo), r.Number, r.Lane, cmp.Or(r.Root, r.Number))
+	if err == nil && created {
+		_, err = tx.exec(`INSERT INTO contents (run_id, request, origin, state) VALUES ($1, $2, $3, $4)`,
+			r.ID, request, []byte(r.Origin), []byte(r.State))
+	}
+	if err == nil && created {
+		_, err = tx.exec(`INSERT INTO attempts (run_id, number, reason) VALUES ($1, 1, $2)`, r.ID, string(run.ReasonFirst))
+	}
+	if err == nil && created && r.Installation != 0 {
+		err = s.wake(tx, RunJob{})
+	}
+	if err == nil {
+		stored, err = scanRun(tx.row(selectRuns+` WHERE key = $1`, r.Key))
+	}
+	return stored, created, err
 }
 
 // Run returns the run with this id, or ErrNotFound.

@@ -59,7 +59,8 @@ func (r repository) readFile(_ context.Context, args Args) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files := r.git.FS(r.head())
+	head := r.head()
+	files := r.git.FS(head)
 	switch info, err := fs.Stat(files, name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", fmt.Errorf("no such file: %s", displayPath(name))
@@ -76,13 +77,13 @@ func (r repository) readFile(_ context.Context, args Args) (string, error) {
 	}
 	// Git's own test for a binary file.
 	if bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 {
-		return "", fmt.Errorf("%s is a binary file of %d bytes", displayPath(name), len(data))
+		return "", binaryError(ImageTag{head, name}, data)
 	}
-	return lineRange(data, args.Int("start"), args.Int("end"))
+	return LineRange(data, args.Int("start"), args.Int("end"))
 }
 
-// lineRange returns lines start to end, counted from 1. A bound of 0 is open.
-func lineRange(data []byte, start, end int) (string, error) {
+// LineRange returns lines start to end, counted from 1. A bound of 0 is open.
+func LineRange(data []byte, start, end int) (string, error) {
 	if start < 0 || end < 0 || end > 0 && end < start {
 		return "", fmt.Errorf("start %d and end %d are not a range of lines, which count from 1", start, end)
 	}

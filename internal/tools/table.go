@@ -21,6 +21,7 @@ var table = []Tool{
 	entry("run_command", required("command", String), optional("commit", String)),
 	entry("progress", required("text", String)),
 	entry("merge_base"),
+	entry("read_attachment", required("name", String), optional("start", Int), optional("end", Int)),
 	entry("get_issue", required("number", Int)),
 	entry("search_issues", required("query", String)),
 	entry("failed_checks"),

@@ -10,12 +10,26 @@ from swarm import FINAL, async_llm_query, call_tool, call_tools, context, llm_qu
 MAX_FILES = 10
 WINDOW = 400  # lines of one file that are read
 CITATION = re.compile(r"`?\[\[(.+?):(\d+)(?:-(\d+))?\]\]`?")
+ATTACHED = re.compile(r"https?://[\w.:/-]+/files/\d+/[\w.%+~@=-]*\w")
 
 question: str = request["instructions"] or request["title"]
 if not question.strip():
     raise ValueError("this recipe needs a question")
 background = context.split("\n# Files\n")[0][:12_000]
 paths = call_tool("list_files").splitlines()
+
+
+def attached() -> str:
+    """Return the head and tail of the first files that are attached to the request."""
+    links = list(dict.fromkeys(ATTACHED.findall(background)))[:5]
+    calls = [{"name": "read_attachment", "args": {"name": link}} for link in links]
+    parts = ""
+    for link, file in zip(links, call_tools(calls) if calls else [], strict=True):
+        text = file.text if file.ok else file.error
+        if len(text) > 6000:
+            text = f"{text[:3000]}\n[... cut ...]\n{text[-3000:]}"
+        parts += f"\n\n# Attached: {link}\n\n{text}"
+    return parts
 
 
 def choose_searches() -> tuple[list[str], list[str]]:
@@ -67,6 +81,7 @@ def link(citation: re.Match[str]) -> str:
     return f"[{label}]({request['repo_url']}/blob/{request['commit']}/{quoted}#{anchor})"
 
 
+background += attached()
 found = locate(*choose_searches())
 call_tool("progress", {"text": f"Reading {len(found)} files"})
 read = call_tools([{"name": "read_file", "args": {"path": path}} for path in found])

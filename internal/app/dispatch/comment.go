@@ -166,7 +166,11 @@ func startFromComment(ctx context.Context, e *event.Event, request run.Request, 
 	if request.Instructions, err = asked.Instructions(); err != nil {
 		return err
 	}
-	return startRun(ctx, e, e.Intent, request, record.Origin{ReplyTo: e.Thread()})
+	from := record.Origin{ReplyTo: e.Thread()}
+	if e.Command != nil && e.Command.Now && request.Instructions != "" {
+		return steer(ctx, e, request, from)
+	}
+	return startRun(ctx, e, e.Intent, request, from)
 }
 
 func startsWithCommand(comment string) bool {

@@ -51,6 +51,9 @@ func (j *Job) Outcome(ctx context.Context, result run.Result) (view render.Outco
 	if j.Current.Base != "" && result.Branch == j.BranchPlan.Branch {
 		view.Head, view.Pull, view.Opened = j.Pushed.Commit, j.Pull(), j.Opened != 0
 	}
+	if err := j.addInputs(ctx, &view); err != nil {
+		return view, err
+	}
 	view.Offers, err = j.Offers(ctx, result.Status)
 	return view, err
 }

@@ -51,7 +51,9 @@ type Outcome struct {
 	Reason   string // why it was cancelled
 	EditURL  string // of the editor on Config
 	Warnings []string
-	Earlier  []Branch // with work of earlier attempts that nothing else here names
+	Messages []Message
+	Unread   []run.Attachment // those that could not be had
+	Earlier  []Branch         // with work of earlier attempts that nothing else here names
 
 	PullFiles []run.Change // if set, all that Pull changes, which is then listed in place of Changes
 	Wording   Wording

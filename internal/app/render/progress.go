@@ -13,11 +13,24 @@ type Progress struct {
 	Wait    *run.Wait
 	Threads []Thread
 	Plan    string // the approved plan that it carries out
+
+	Messages []Message
+}
+
+// Message is a message to a run. One that is neither heard nor held becomes a follow-up.
+type Message struct {
+	run.Message
+	Heard bool
+	Held  bool // for a retry, since the run was cancelled
 }
 
 // At returns p for a run that has come as far as state.
 func (p Progress) At(state run.State) Progress {
 	p.Phase, p.Note, p.Wait, p.Threads = state.Phase, state.Note, state.Wait, nil
+	p.Messages = nil
+	for _, m := range state.Messages {
+		p.Messages = append(p.Messages, Message{Message: m, Heard: true})
+	}
 	if state.Leaks != nil {
 		p.Leaks = state.Leaks
 	}

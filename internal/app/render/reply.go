@@ -28,6 +28,7 @@ var (
 	NothingToApprove = reply("nothing to approve")
 	NothingToRetry   = reply("nothing to retry")
 	RetryKeepsModel  = reply("retry keeps model")
+	NowKeepsOptions  = reply("now keeps options")
 	Help             = reply("help")
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"swarmbot/internal/app/attachment"
 	"swarmbot/internal/app/event"
 	"swarmbot/internal/app/record"
 	"swarmbot/internal/app/render"
@@ -52,6 +53,10 @@ func Run(ctx context.Context, e *event.Event, key string, request run.Request, f
 		return e.Reply(ctx, render.Closed)
 	}
 
+	if err := freezeAttachments(ctx, e, record.Digest(key), now.Root, &request); err != nil {
+		return err
+	}
+
 	next := store.Run{Key: key, RepoID: e.Repo.ID, Number: e.Issue.Number, Root: now.Root, Request: request}
 	switch request.Mode {
 	case run.ModeReview:
@@ -76,4 +81,24 @@ func botLimitReached(runs []record.Record) (last string, reached bool) {
 		return "", false
 	}
 	return asked[0].ID, true
+}
+
+// freezeAttachments stores what the request links to and, on a pull request of ours, what the request for that did.
+func freezeAttachments(ctx context.Context, e *event.Event, runID string, root int, request *run.Request) error {
+	if !request.Mode.Changes() && request.Mode != run.ModeAsk {
+		return nil
+	}
+	requests := []run.Request{*request}
+	if root != e.Issue.Number {
+		onRoot, err := record.List(ctx, e.Store, store.Filter{RepoID: e.Repo.ID, Number: root})
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(onRoot, func(r record.Record) bool { return r.Opened == e.Issue.Number }); i >= 0 {
+			requests = append(requests, onRoot[i].Request)
+		}
+	}
+	leaked, err := attachment.OfRequest(ctx, e, runID, root, requests...)
+	request.Redacted = request.Redacted || leaked
+	return err
 }

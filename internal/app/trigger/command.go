@@ -31,6 +31,8 @@ type Command struct {
 	Recipe string // the name, for the verb Recipe
 	Text   string // the instructions, question, focus or reason; raw, with Unix line ends
 
+	Now bool // with Solve: Text is for the run that is at work
+
 	BudgetUSD float64 // 0 if not given
 	Model     string
 	Agent     string

@@ -18,7 +18,7 @@ import (
 
 // What is decoded at all. A few kilobytes can describe gigabytes of pixels.
 const (
-	maxInput  = 10 << 20
+	MaxInput  = 10 << 20 // bytes
 	maxPixels = 40_000_000
 	maxSide   = 16_384
 )
@@ -45,17 +45,26 @@ func Is(data []byte) bool {
 // decoding bounds the memory that images take in one process.
 var decoding sync.Mutex
 
+// Check reads only an image's header, and refuses one that is too large to decode.
+func Check(data []byte) (size image.Config, format string, err error) {
+	size, format, err = image.DecodeConfig(bytes.NewReader(data))
+	switch {
+	case len(data) > MaxInput:
+		err = fmt.Errorf("the image is larger than %d MB", MaxInput>>20)
+	case err != nil:
+		err = fmt.Errorf("the image cannot be read: %w", err)
+	case min(size.Width, size.Height) < 1, max(size.Width, size.Height) > maxSide, size.Width*size.Height > maxPixels:
+		err = fmt.Errorf("the image has %d × %d pixels; the limit is %d million, and %d on a side",
+			size.Width, size.Height, maxPixels/1_000_000, maxSide)
+	}
+	return size, format, err
+}
+
 // Fit returns the image in data, scaled down if need be. Of an animation it keeps the first frame.
 func Fit(data []byte) (Picture, error) {
-	size, format, err := image.DecodeConfig(bytes.NewReader(data))
-	switch {
-	case len(data) > maxInput:
-		return Picture{}, fmt.Errorf("the image is larger than %d MB", maxInput>>20)
-	case err != nil:
-		return Picture{}, fmt.Errorf("the image cannot be read: %w", err)
-	case max(size.Width, size.Height) > maxSide || size.Width*size.Height > maxPixels:
-		return Picture{}, fmt.Errorf("the image has %d × %d pixels; the limit is %d million, and %d on a side",
-			size.Width, size.Height, maxPixels/1_000_000, maxSide)
+	size, format, err := Check(data)
+	if err != nil {
+		return Picture{}, err
 	}
 	decoding.Lock()
 	defer decoding.Unlock()

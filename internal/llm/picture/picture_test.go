@@ -57,7 +57,7 @@ func TestWhatIsTooLargeIsRefusedBeforeDecoding(t *testing.T) {
 	for want, data := range map[string]string{
 		"has 10000 × 10000 pixels": claiming(t, 10_000, 10_000),
 		"has 1 × 30000000 pixels":  claiming(t, 1, 30_000_000),
-		"larger than 10 MB":        testutil.PNG(t, 1, 1) + strings.Repeat(" ", maxInput),
+		"larger than 10 MB":        testutil.PNG(t, 1, 1) + strings.Repeat(" ", MaxInput),
 		"cannot be read":           claiming(t, 50, 50),
 	} {
 		_, err := Fit([]byte(data))

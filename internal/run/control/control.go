@@ -1,4 +1,4 @@
-// Package control is the one way to cancel, retry or approve a run. Comments,
+// Package control is the one way to cancel, retry, approve or steer a run. Comments,
 // check buttons, the dashboard and the command line all come through it, and a
 // message offers a command only if [Service.Allowed] says that it would be accepted.
 //
@@ -114,12 +114,13 @@ func (e *BudgetError) Error() string {
 type Allowed struct {
 	Cancel, Approve, Retry bool
 	RetryOnGitHub          bool // Retry, with Command.UnlessReplaced
+	Steer                  bool // it is at work; later, a message can only become a follow-up
 }
 
 // Allowed returns the commands that r would accept and act on.
 func (s *Service) Allowed(ctx context.Context, r store.Run) (Allowed, error) {
 	cancelled, err := run.Next(r.Lifecycle, run.LifecycleEvent{Cue: run.OnCancel})
-	allowed := Allowed{Cancel: err == nil && cancelled != r.Lifecycle, Approve: MayApprove(r) == nil}
+	allowed := Allowed{Cancel: err == nil && cancelled != r.Lifecycle, Approve: MayApprove(r) == nil, Steer: AtWork(r)}
 	if allowed.Retry = MayRetry(r, nil) == nil; !allowed.Retry {
 		return allowed, nil
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"testing"
@@ -53,6 +54,25 @@ func TestChooseRetry(t *testing.T) {
 	}
 }
 
+func TestChooseSteer(t *testing.T) {
+	t.Parallel()
+	at := func(id string, mode run.Mode, stage run.Stage, status run.Status) store.Run {
+		return store.Run{ID: id, Request: run.Request{Mode: mode}, Lifecycle: run.Lifecycle{Stage: stage, Status: status}}
+	}
+	older, newer := at("older", run.ModeChange, run.StageQueued, run.Queued), at("newer", run.ModeChange, run.StageQueued, run.Queued)
+	begun, stopping := at("begun", run.ModePlan, run.StageWorking, run.Running), at("stopping", run.ModeChange, run.StageWorking, run.Running)
+	stopping.Cancelling = true
+	for want, newestFirst := range map[string][]store.Run{
+		"older": {newer, older},
+		"begun": {newer, begun, older},
+		"newer": {newer, stopping},
+		"":      {at("a", run.ModeReview, run.StageWorking, run.Running), at("b", run.ModePlan, run.StageWaiting, run.AwaitingApproval)},
+	} {
+		chosen, _ := ChooseSteer(newestFirst)
+		testutil.Equal(t, chosen.ID, want)
+	}
+}
+
 type fixture struct {
 	*Service
 	t *testing.T
@@ -95,7 +115,10 @@ func TestAllowedIsWhatIsAccepted(t *testing.T) {
 				}
 				return r
 			}
+			sent, err := f.Steer(ctx, next(), store.Message{Message: run.Message{Text: "Go on."}, Intent: fmt.Sprint(number), Origin: []byte("{}")})
+			testutil.OK(t, err)
 			accepted := Allowed{
+				Steer:   sent.FollowUp == "",
 				Cancel:  f.Cancel(ctx, next().ID, OnCommandLine) == nil,
 				Retry:   f.Retry(ctx, next(), Command{}) == nil,
 				Approve: f.Approve(ctx, next(), Command{}) == nil,

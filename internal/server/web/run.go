@@ -66,6 +66,7 @@ type runView struct {
 	Added, Removed int
 	Costs          []cost
 	Attempts       []attemptTab
+	Messages       []store.Message
 	Earlier        bool // a later attempt has followed the one that is shown
 
 	Pruned, Cancelling bool
@@ -102,7 +103,7 @@ type cost struct {
 	Share   float64
 }
 
-var runPage = page.New[runView]("run.html", "timeline.html", "work.html", "proof.html")
+var runPage = page.New[runView]("run.html", "timeline.html", "work.html", "proof.html", "messages.html")
 
 func (d *Dashboard) show(c echo.Context) error {
 	ctx := c.Request().Context()
@@ -152,6 +153,9 @@ func (d *Dashboard) readRun(c echo.Context, stored store.Run) (view runView, see
 	if view.Attempts, view.Earlier = tabs, shown.Attempt != stored.Attempt; !view.Earlier {
 		if view.Costs, err = d.costs(ctx, stored); err == nil {
 			view.Allowed, err = d.control.Allowed(ctx, stored)
+		}
+		if err == nil {
+			view.Messages, err = d.Store.Messages(ctx, stored.ID)
 		}
 	}
 	return view, int64(len(entries)), err

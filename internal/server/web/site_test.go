@@ -87,7 +87,7 @@ func (s *site) serve(cfg *config.Server) string {
 func (s *site) queue(repo *githubsim.Repo, request run.Request) string {
 	s.t.Helper()
 	request.Repo = map[*githubsim.Repo]string{s.shop: "acme/shop", s.vault: "acme/vault"}[repo]
-	run, _, err := s.worker.CreateRun(s.t.Context(), store.Run{Installation: repo.InstallationID(), RepoID: repo.ID, Number: 1, Request: request})
+	run, _, err := s.worker.CreateRun(s.t.Context(), store.Run{Installation: repo.InstallationID(), RepoID: repo.ID, Number: 1, Request: request, Origin: []byte("{}")})
 	testutil.OK(s.t, err)
 	return run.ID
 }

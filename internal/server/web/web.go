@@ -89,6 +89,7 @@ func (d *Dashboard) Mount(e *echo.Echo) {
 	e.POST("/runs/:id/cancel", d.cancel, private...)
 	e.POST("/runs/:id/retry", d.retry, private...)
 	e.POST("/runs/:id/approve", d.approve, private...)
+	e.POST("/runs/:id/steer", d.steer, private...)
 
 	e.GET("/api/runs", d.listJSON, api...)
 	e.GET("/api/runs/:id", d.showJSON, api...)

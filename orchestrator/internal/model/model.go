@@ -17,10 +17,16 @@ type Caller struct {
 	Meter        *meter.Meter
 	Journal      *journal.Journal
 	OutputTokens int
+
+	// Additions has, for an account, what adds the attachments to its calls.
+	Additions map[string]func(context.Context, []llm.Message) []llm.Message
 }
 
 // Complete makes one call, after every event that led to it is stored.
 func (c Caller) Complete(ctx context.Context, account string, request llm.Request) (llm.Reply, error) {
+	if add := c.Additions[account]; add != nil {
+		request.Messages = add(ctx, request.Messages)
+	}
 	if err := c.Journal.Sync(); err != nil {
 		return llm.Reply{}, err
 	}

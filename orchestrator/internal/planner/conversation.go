@@ -18,6 +18,7 @@ import (
 type conversation struct {
 	model    Model
 	journal  Journal
+	inbox    Inbox
 	settings run.Settings
 	system   string
 	recorded []run.Turn
@@ -25,6 +26,7 @@ type conversation struct {
 
 	repairing bool // since the first repair round
 	outputCap int  // of the latest reply
+	heard     int  // the number of the latest message in the history
 }
 
 func (c *conversation) replaying() bool { return len(c.recorded) > 0 }
@@ -34,6 +36,7 @@ func (c *conversation) exchange(ctx context.Context, turn run.Turn) (run.Turn, e
 	c.repairing = c.repairing || turn.Repair
 	if c.replaying() {
 		turn, c.recorded = c.recorded[0], c.recorded[1:]
+		c.heard = max(c.heard, turn.Heard)
 		var reply llm.Message
 		if err := json.Unmarshal(turn.Message, &reply); err != nil {
 			return turn, fmt.Errorf("reading a recorded reply: %w", err)
@@ -42,6 +45,8 @@ func (c *conversation) exchange(ctx context.Context, turn run.Turn) (run.Turn, e
 		return turn, nil
 	}
 
+	turn = c.withMessages(ctx, turn)
+	c.heard = max(c.heard, turn.Heard)
 	c.journal.Add(run.Event{Phase: run.Planning})
 	c.history = append(c.history, llm.Message{Role: llm.User, Text: turn.Prompt})
 	reply, err := c.complete(ctx)
@@ -67,8 +72,8 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 		})
 		c.outputCap = reply.OutputCap
 		switch {
-		case reply.WindowFull && c.dropTurns():
-		case errors.Is(err, llm.ErrContextFull) && (c.dropTurns() || c.cutLongest()):
+		case reply.WindowFull && c.dropTurns(ctx):
+		case errors.Is(err, llm.ErrContextFull) && (c.dropTurns(ctx) || c.cutLongest()):
 		default:
 			return reply, err
 		}
@@ -77,9 +82,10 @@ func (c *conversation) complete(ctx context.Context) (llm.Reply, error) {
 
 // dropTurns forgets the older half of the turns, and reports whether there
 // were any. The script keeps its variables.
-func (c *conversation) dropTurns() bool {
+func (c *conversation) dropTurns(ctx context.Context) bool {
 	// The history is the opening and then pairs of a reply and its feedback.
 	pairs := len(c.history) / 2
+	c.keepMessages(ctx, c.history[1:1+pairs/2*2])
 	c.history = slices.Delete(c.history, 1, 1+pairs/2*2)
 	return pairs > 1
 }

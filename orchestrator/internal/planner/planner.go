@@ -36,6 +36,7 @@ type Planner struct {
 	Model    Model
 	Script   Script
 	Journal  Journal
+	Inbox    Inbox
 	Settings run.Settings
 	Brief    Brief
 
@@ -50,7 +51,7 @@ type Planner struct {
 // the latest answer. Work that fails its tests goes back to the model for repair.
 func (p Planner) Run(ctx context.Context, recording replay.Recording) (answer string, err error) {
 	limits := p.Settings.Limits
-	talk := conversation{model: p.Model, journal: p.Journal, settings: p.Settings, recorded: recording.Turns}
+	talk := conversation{model: p.Model, journal: p.Journal, inbox: p.Inbox, settings: p.Settings, recorded: recording.Turns}
 	if talk.system, err = systemText.Render(p.Brief); err != nil {
 		return "", err
 	}
@@ -95,6 +96,11 @@ func (p Planner) Run(ctx context.Context, recording replay.Recording) (answer st
 		}
 		if answer = last.Answer; talk.replaying() {
 			continue // a repair round followed
+		}
+		if next, err = talk.turnForMessages(ctx, feedback); err != nil {
+			return answer, err
+		} else if next.Prompt != "" {
+			continue
 		}
 		if last.Failed {
 			return answer, problem.Wrap(run.CauseScript, fmt.Errorf("the planner's last cell failed:\n%s", text.Middle(last.Output, 4000)))

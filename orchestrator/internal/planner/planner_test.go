@@ -32,6 +32,8 @@ func (*fixture) Exec(_ context.Context, code string) (script.Cell, error) {
 	return script.Cell{Final: strings.HasPrefix(code, "FINAL")}, nil
 }
 
+func (*fixture) Messages(context.Context, int) []run.Message { return nil }
+
 func (*fixture) Add(...run.Event) {}
 func (*fixture) State() run.State { return run.State{} }
 
@@ -63,7 +65,7 @@ func TestHowOftenTheModelIsAsked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := &fixture{code: c.code}
 			_, err := Planner{
-				Model: f, Script: f, Journal: f, Settings: run.Settings{Limits: config.Limits{PlannerTurns: c.limit}},
+				Model: f, Script: f, Journal: f, Inbox: f, Settings: run.Settings{Limits: config.Limits{PlannerTurns: c.limit}},
 				Test: func(context.Context) (gate.Verdict, error) { return c.verdict, nil },
 			}.Run(t.Context(), c.recording)
 			testutil.Equal(t, f.calls, c.calls)

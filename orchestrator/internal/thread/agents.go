@@ -35,6 +35,7 @@ type Agents struct {
 
 	Settings run.Settings
 	Guidance *guidance.Library
+	Inbox    agent.Inbox
 	Verify   []string
 	Request  string // in a planner's run, the section of each prompt that has the request
 }
@@ -103,6 +104,7 @@ func (a *Agents) completed(id string, assignment agent.Assignment) agent.Assignm
 		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
 	}
 	assignment.Guidance, assignment.Verify, assignment.Request = a.Guidance, a.Verify, a.Request
+	assignment.Inbox = a.Inbox
 	assignment.Limits, assignment.Account = a.Settings.Limits, a.Meter.Account(id)
 	assignment.Step = func(step run.Step) {
 		step.Thread = id

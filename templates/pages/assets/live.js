@@ -8,7 +8,7 @@ const offline = document.getElementById("link");
 // The fields that the reader has changed. They stay as they are, and so does the one in use.
 const edited = new WeakSet();
 main.addEventListener("input", (event) => edited.add(event.target));
-const isReaders = (node) => edited.has(node) || (node === document.activeElement && node.matches("input, select"));
+const isReaders = (node) => edited.has(node) || (node === document.activeElement && node.matches("input, select, textarea"));
 
 // update makes node look like model, which it may take apart.
 function update(node, model) {
@@ -33,7 +33,8 @@ function updateChildren(parent, model) {
     while (next !== end) {
       const gone = next;
       next = next.nextSibling;
-      gone.remove();
+      // What the reader has written stays, and can still be sent.
+      if (!gone.querySelector?.("textarea")?.value) gone.remove();
     }
   };
   for (const wanted of [...model.childNodes]) {

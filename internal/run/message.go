@@ -1,0 +1,26 @@
+package run
+
+import "slices"
+
+// Message is what somebody tells a run while it is at work.
+type Message struct {
+	Number int    `json:"number"` // from 1, within the run
+	By     string `json:"by"`
+	Text   string `json:"text"`
+}
+
+// Steerable reports whether a planner will get to hear a message that is sent now, as far as that can be known.
+func Steerable(l Lifecycle, r Request) bool {
+	planned := r.Mode.Changes() && r.Script == "" && (r.Recipe == "" || r.Recipe == "solve")
+	return planned && !l.Cancelling && slices.Contains([]Stage{StageQueued, StagePreparing, StageWorking}, l.Stage)
+}
+
+// FollowUp returns the request of the run that takes a message which r's run has not heard.
+// It keeps r's options, and only plans if r does.
+func (r Request) FollowUp(m Message) Request {
+	if r.Instructions != "" {
+		r.Discussion = append(slices.Clip(r.Discussion), Comment{Author: "instructions", Where: "the run before this one", Body: r.Instructions})
+	}
+	r.Instructions, r.Plan, r.Recipe, r.Script, r.Repair = m.Text, "", "", "", false
+	return r
+}

@@ -1,0 +1,54 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"swarmbot/internal/app/record"
+	"swarmbot/internal/run"
+	"swarmbot/internal/run/control"
+	"swarmbot/internal/store"
+)
+
+// steer sends the run a message, and shows the page of the run that has it.
+func (d *Dashboard) steer(c echo.Context) error {
+	r, err := d.controlledRun(c)
+	if err != nil {
+		return err
+	}
+	ctx, viewer := c.Request().Context(), viewerOf(c)
+	if !viewer.admin {
+		if err := d.served(ctx, r.Repo); err != nil {
+			return err
+		}
+	}
+	text := strings.ReplaceAll(strings.ToValidUTF8(c.Request().PostFormValue("text"), "\ufffd"), "\r\n", "\n")
+	m := store.Message{Message: run.Message{By: viewer.name(), Text: d.Secrets.RedactOwn(text)}}
+	// Both halves of a double click name the same number of earlier messages.
+	m.Intent = "message-" + record.Digest(fmt.Sprintf("%q", []string{r.ID, m.By, c.Request().PostFormValue("after"), text}))
+
+	err = control.MaySteer(r)
+	var known record.Record
+	if err == nil {
+		known, err = record.Decode(r)
+	}
+	if err == nil {
+		m.Origin, err = known.FollowUpOrigin(viewer.login, false, time.Now().UTC())
+	}
+	if err == nil {
+		m, err = d.control.Steer(ctx, r, m)
+	}
+	if errors.Is(err, control.ErrNoText) {
+		err = badRequest(err.Error())
+	}
+	if err != nil {
+		return d.answer(c, r.ID, err, func(store.Run) bool { return false })
+	}
+	return c.Redirect(http.StatusSeeOther, "/runs/"+cmp.Or(m.FollowUp, r.ID)+"#messages")
+}

@@ -1,0 +1,36 @@
+package web
+
+import (
+	"net/http"
+	"testing"
+
+	"swarmbot/internal/run"
+	"swarmbot/internal/testutil"
+)
+
+func TestTheBoxOnARunsPage(t *testing.T) {
+	s := newSite(t)
+	w, b := s.start(s.shop, run.Request{Mode: run.ModeChange}), s.admin()
+	page := "/runs/" + w.id
+	testutil.Contains(t, b.get(page).Body, `id="steer"`)
+	for range 2 { // a double click
+		sent := b.submit(page+"/steer", "after", "0", "text", "Make it\r\nblue. <script>")
+		testutil.Contains(t, sent.Body, "Make it", "with the next model call")
+		testutil.Lacks(t, sent.Body, "blue. <script>")
+	}
+	testutil.Equal(t, testutil.Must(w.Messages(t.Context(), 0))(t), []run.Message{{Number: 1, By: "admin", Text: "Make it\nblue. <script>"}})
+	testutil.Equal(t, b.submit(page+"/steer", "text", " ").Status, http.StatusBadRequest)
+	testutil.Equal(t, b.post(page+"/steer", "text", "Forged.").Status, http.StatusForbidden)
+
+	w.record(run.Event{Turn: &run.Turn{Heard: 1}})
+	w.end(run.Result{Status: run.Verified})
+	// The run has ended while its viewer was writing.
+	testutil.Contains(t, b.submit(page+"/steer", "after", "1", "text", "And round.").Body, "And round.", "Waiting for a worker")
+	ended := b.get(page).Body
+	testutil.Contains(t, ended, "heard by the planner", "a follow-up")
+	testutil.Lacks(t, ended, `id="steer"`)
+
+	review := "/runs/" + s.queue(s.shop, run.Request{Mode: run.ModeReview})
+	testutil.Lacks(t, b.get(review).Body, `id="steer"`)
+	testutil.Equal(t, b.submit(review+"/steer", "text", "Pass it.").Status, http.StatusConflict)
+}
