@@ -117,3 +117,16 @@ func TestBaseSignOffAndPrefix(t *testing.T) {
 	second := s.Repo.Pulls()[1]
 	testutil.Equal(t, []any{second.Base, strings.HasPrefix(second.Head, "develop-1-")}, []any{"release", true})
 }
+
+func TestRetryDoesNotUndoARewording(t *testing.T) {
+	s := parallelStage(t)
+	issue := s.issue()
+	s.next(`thread("touch a.md"); thread("false"); FINAL("First words.", title="First title")`)
+	s.Say(issue, "/swarm")
+	s.next(`FINAL("Better words.", title="Better title")`)
+	s.Say(issue, "/swarm reword it")
+	s.Say(issue, "/swarm retry")
+	testutil.Equal(t, s.Runs()[0].Attempt, 2)
+	testutil.Equal(t, s.pull().Title, "Better title")
+	testutil.Contains(t, s.pull().Body, "Better words.")
+}

@@ -41,9 +41,16 @@ func reword(ctx context.Context, j *job.Job, pr github.PullRequest, result run.R
 	if !found {
 		return err
 	}
+	last, err := lastToTitle(ctx, j, pr, opener)
+	if err != nil {
+		return err
+	}
 	view, err := j.Outcome(ctx, result)
 	if err != nil {
 		return err
+	}
+	if last.CreatedAt.After(j.CreatedAt) { // a retry does not undo a rewording that was asked for since
+		view.Opened, view.Describes, result.Title = false, false, ""
 	}
 	view.PullFiles = files
 	view.Number, view.Closes, view.Fork = opener.Number, opener.Request.Kind == run.KindIssue, opener.Current.Fork
@@ -57,11 +64,8 @@ func reword(ctx context.Context, j *job.Job, pr github.PullRequest, result run.R
 		return err
 	}
 	if wanted := asTitle(j, result.Title); wanted != "" && wanted != title {
-		ours, err := titleIsOurs(ctx, j, pr, opener)
-		if err != nil {
-			return err
-		}
-		if wording.Title = render.Kept; ours {
+		// Earlier releases took the issue's title, and recorded none.
+		if wording.Title = render.Kept; title == cmp.Or(last.Titled, asTitle(j, opener.Request.Title)) {
 			wording.Title, title = render.Written, wanted
 		}
 	}
@@ -88,13 +92,11 @@ func inPresentForm(j *job.Job, body string, opener record.Record, view render.Ou
 	return j.Writer.PullRequest(view)
 }
 
-// titleIsOurs reports whether the title of pr is the last that a run gave to it.
-func titleIsOurs(ctx context.Context, j *job.Job, pr github.PullRequest, opener record.Record) (bool, error) {
+// lastToTitle returns the newest run that gave pr a title, or else opener.
+func lastToTitle(ctx context.Context, j *job.Job, pr github.PullRequest, opener record.Record) (record.Record, error) {
 	runs, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Root: j.Root})
-	var last string
 	if i := slices.IndexFunc(runs, func(r record.Record) bool { return r.Pull() == pr.Number && r.Titled != "" }); i >= 0 {
-		last = runs[i].Titled
+		return runs[i], nil
 	}
-	// Earlier releases took the issue's title, and recorded none.
-	return pr.Title == cmp.Or(last, asTitle(j, opener.Request.Title)), err
+	return opener, err
 }
