@@ -1,7 +1,6 @@
 package text
 
 import (
-	"iter"
 	"regexp"
 	"strings"
 )
@@ -10,24 +9,22 @@ import (
 // abbreviations, a list's numbers, and a line break before a small letter.
 var sentenceMarks = regexp.MustCompile("(`[^`\n]*`|" + `(?i:\b(?:e\.g|i\.e|vs|cf)\.)|(?m:^[ \t]*\d+\.)|\n[ \t]*\p{Ll})|[.!?]["')*]*(?:\s|$)|[。！？]|\n`)
 
-// sentenceEnds yields the offset after each sentence of s. A line that the next does not continue counts as one.
-func sentenceEnds(s string) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for _, at := range sentenceMarks.FindAllStringSubmatchIndex(s, -1) {
-			if at[2] < 0 && !yield(at[1]) {
-				return
-			}
+// sentenceEnds returns the offset after each sentence of s. A line that the next does not continue counts as one.
+func sentenceEnds(s string) (ends []int) {
+	for _, at := range sentenceMarks.FindAllStringSubmatchIndex(s, -1) {
+		if at[2] < 0 {
+			ends = append(ends, at[1])
 		}
 	}
+	return ends
 }
 
 // FirstSentence returns the first sentence of s, on one line.
 func FirstSentence(s string) string {
 	const searched = 4000
 	s = Cut(strings.TrimSpace(s), searched)
-	for end := range sentenceEnds(s) {
-		s = s[:end]
-		break
+	if ends := sentenceEnds(s); len(ends) > 0 {
+		s = s[:ends[0]]
 	}
 	return strings.Join(strings.Fields(s), " ")
 }
@@ -39,7 +36,7 @@ func Sentences(s string, n int) string {
 		return s
 	}
 	kept := 0
-	for end := range sentenceEnds(Cut(s, n+1)) {
+	for _, end := range sentenceEnds(Cut(s, n+1)) {
 		if end <= n {
 			kept = end
 		}

@@ -100,7 +100,7 @@ type facts struct {
 	pull                     *github.PullRequest
 	pullTip                  string // of its branch, which the API can lag behind; empty if that is gone
 	ownBranch, defaultBranch string
-	base                     string          // that the request or the config names, unless it is the default branch
+	base                     string          // that the request or the config names; may be empty
 	plansFirst               bool            // the repository's config has approval: true
 	approval                 *store.Approval // the run's latest
 }

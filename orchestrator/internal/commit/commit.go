@@ -35,12 +35,6 @@ var (
 // ByRun reports whether a commit's message is one that a run wrote.
 func ByRun(c repo.Commit) bool { return strings.Contains(c.Message, "\nSwarm-Run: ") }
 
-// MessageOf returns the message for a thread's change: the one that the script
-// or the agent gave, or else the first sentence of its task.
-func MessageOf(t run.Thread) string {
-	return cmp.Or(t.Message, strings.TrimSuffix(text.FirstSentence(t.Task), "."))
-}
-
 // Writer writes the commits of one run.
 type Writer struct {
 	Objects *repo.Repo
@@ -48,6 +42,12 @@ type Writer struct {
 	Author  repo.Identity
 	RunID   string
 	SignOff bool
+}
+
+// MessageOf returns the message for a thread's change: the one that the script
+// or the agent gave, or else the first sentence of its task.
+func (w Writer) MessageOf(t run.Thread) string {
+	return cmp.Or(t.Message, strings.TrimSuffix(text.FirstSentence(w.Secrets.Redact(t.Task)), "."))
 }
 
 // Clean returns a model's message without secrets, trailers and what GitHub would act on.

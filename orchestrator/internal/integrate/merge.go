@@ -131,7 +131,7 @@ func (m *Merger) mergeThread(ctx context.Context, t *run.Thread, attempt int, ma
 	} else if tree == before {
 		return merged()
 	}
-	id, bundle, err := m.Commits.WriteBundled(keep, tree, commit.MessageOf(*t), head)
+	id, bundle, err := m.Commits.WriteBundled(keep, tree, m.Commits.MessageOf(*t), head)
 	if err != nil {
 		return err
 	}

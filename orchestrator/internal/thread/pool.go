@@ -160,7 +160,7 @@ func (p *Pool) finish(ctx context.Context, id string, o Order, result AgentResul
 func isCancelled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), run.ErrCancelled) }
 
 func (p *Pool) commit(ctx context.Context, t *run.Thread, result AgentResult) (bundle []byte, err error) {
-	id, bundle, err := p.commits.WriteBundled(ctx, result.Tree, commit.MessageOf(*t), t.Base)
+	id, bundle, err := p.commits.WriteBundled(ctx, result.Tree, p.commits.MessageOf(*t), t.Base)
 	if err != nil {
 		return nil, err
 	}
