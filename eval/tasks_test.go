@@ -73,7 +73,7 @@ func TestEachTaskTellsAGoodPatchFromAnEmptyOne(t *testing.T) {
 }
 
 // buildSwarm returns the program, and its config for a model that follows script.
-func buildSwarm(t *testing.T, script modelsim.Script) (swarm string, _ *config.Server, sim *modelsim.Server) {
+func buildSwarm(t testing.TB, script modelsim.Script) (swarm string, _ *config.Server, sim *modelsim.Server) {
 	sim = testutil.Must(modelsim.Start(script))(t)
 	t.Cleanup(sim.Close)
 
