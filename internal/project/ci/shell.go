@@ -23,6 +23,7 @@ type Statement struct {
 	// Portable means that it needs no variable and no earlier cd that Swarm
 	// does not know, and that it fails when its commands do.
 	Portable bool
+	Exports  map[string]string // if it is an export, the variables that it gives a fixed value
 }
 
 // Parse splits a script that starts in dir and has the variables env. One that
@@ -77,6 +78,9 @@ func describe(stmt *syntax.Stmt) Statement {
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) == 0 {
 		s.Portable = false // an assignment, for a later statement to judge
 	}
+	if export, ok := stmt.Cmd.(*syntax.DeclClause); ok && export.Variant.Value == "export" {
+		s.Exports = fixedValues(export.Args)
+	}
 	syntax.Walk(stmt, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.ParamExp:
@@ -91,6 +95,16 @@ func describe(stmt *syntax.Stmt) Statement {
 		return true
 	})
 	return s
+}
+
+func fixedValues(assigns []*syntax.Assign) map[string]string {
+	vars := map[string]string{}
+	for _, a := range assigns {
+		if a.Name != nil && a.Value != nil && !a.Append && isLiteral(a.Value.Parts) && !strings.HasPrefix(a.Value.Lit(), "~") {
+			vars[a.Name.Value], _ = expand.Literal(&expand.Config{}, a.Value)
+		}
+	}
+	return vars
 }
 
 // words returns a call's words without their quotes. One that only running the

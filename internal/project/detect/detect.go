@@ -52,6 +52,9 @@ func Plan(tree fs.FS, cfg config.Repo) project.Plan {
 			plan.Setup = append(plan.Setup, p.setup...)
 			maps.Copy(plan.Env, p.env)
 		}
+		if cfg.Setup == nil && cfg.Verify == nil {
+			maps.Copy(plan.Env, r.testVariables(p))
+		}
 		used := cfg.Setup == nil && len(p.setup) > 0 || cfg.Verify == nil && len(p.tests) > 0
 		for _, tool := range p.tools {
 			tool.Optional = tool.Optional || !used
