@@ -63,6 +63,10 @@ func (j *Jailer) start(ctx context.Context, spec Spec) (*Jail, error) {
 	for _, bridge := range spec.Bridges {
 		setup.Ports = append(setup.Ports, bridge.Port)
 	}
+	if j.starting.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer j.starting.Release(1)
 	client, control, err := helper.NewClient(j.user.OwnFile)
 	if err != nil {
 		return nil, err

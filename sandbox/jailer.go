@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 
 	"swarmbot/internal/config"
@@ -62,6 +63,9 @@ type Jailer struct {
 	filter  []byte
 	view    *bwrap.View
 
+	// starting lets jails start in turn. All at once, each would be ready as late as the last.
+	starting *semaphore.Weighted
+
 	noOverlays error
 }
 
@@ -81,7 +85,7 @@ func NewJailer(ctx context.Context, opts Options) (*Jailer, error) {
 }
 
 func newJailer(opts Options) (*Jailer, error) {
-	j := &Jailer{user: bwrap.JailUser()}
+	j := &Jailer{user: bwrap.JailUser(), starting: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)) + 1)}
 	if j.user.Other() {
 		unix.Umask(0o022)
 	}

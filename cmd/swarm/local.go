@@ -21,6 +21,8 @@ import (
 func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job) (run.Result, error) {
 	ctx, stop := surviveTerminal(cmd.Context())
 	defer stop()
+	dirty := make(chan bool, 1)
+	go func() { dirty <- job.Repository.Dirty(ctx) }()
 	engine, err := newEngine(cmd, cfg)
 	if err != nil {
 		return run.Result{}, err
@@ -36,7 +38,7 @@ func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job) (run.Resu
 	job.Observe = display.Observe
 	var warning sync.WaitGroup
 	warning.Go(func() {
-		if job.Repository.Dirty(ctx) {
+		if <-dirty {
 			display.Say(message.Render("terminal/uncommitted", nil))
 		}
 	})

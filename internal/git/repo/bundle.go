@@ -24,10 +24,15 @@ func (r *Repo) Bundle(ctx context.Context, commit string, have ...string) ([]byt
 		revs += "^" + id + "\n"
 	}
 	fmt.Fprintf(bundle, "%s HEAD\n\n", commit)
-	err := r.run(ctx, command{
-		args:  []string{"pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--threads=1", "--stdout"},
-		stdin: strings.NewReader(revs), stdout: bundle,
-	})
+	var err error
+	if pack, ok := r.smallPack(commit, have); ok {
+		err = pack.write(bundle)
+	} else {
+		err = r.run(ctx, command{
+			args:  []string{"pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--threads=1", "--stdout"},
+			stdin: strings.NewReader(revs), stdout: bundle,
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("bundling %s: %w", commit, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,6 +32,7 @@ type store struct {
 	dir     string
 	mu      sync.Mutex
 	objects *filesystem.ObjectStorage
+	cache   cache.Object // that of objects
 }
 
 func newStore(dir string) *store {
@@ -43,8 +45,8 @@ func newStore(dir string) *store {
 func (s *store) reset() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.objects = filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(s.dir)),
-		cache.NewObjectLRU(cacheSize), filesystem.Options{LargeObjectThreshold: largeObject})
+	s.cache = cache.NewObjectLRU(cacheSize)
+	s.objects = filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(s.dir)), s.cache, filesystem.Options{LargeObjectThreshold: largeObject})
 }
 
 func (s *store) use(id plumbing.Hash, f func(plumbing.EncodedObject) error) error {
@@ -57,15 +59,32 @@ func (s *store) use(id plumbing.Hash, f func(plumbing.EncodedObject) error) erro
 	return f(obj)
 }
 
+// useCached is use without a look at the disk, which go-git takes even for a cached object.
+func (s *store) useCached(id plumbing.Hash, f func(plumbing.EncodedObject) error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	obj, ok := s.cache.Get(id)
+	return ok && f(obj) == nil
+}
+
+// remember caches an object that has just been written, since it is usually read next.
+func (s *store) remember(obj plumbing.EncodedObject) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if obj.Size() < largeObject {
+		s.cache.Put(obj)
+	}
+}
+
 // use calls f with an object, which is only valid until f returns.
 func (r *Repo) use(id string, f func(plumbing.EncodedObject) error) error {
 	if err := checkIDs(id); err != nil {
 		return err
 	}
-	for _, s := range r.stores {
-		if s.use(plumbing.NewHash(id), f) == nil {
-			return nil
-		}
+	hash := plumbing.NewHash(id)
+	if slices.ContainsFunc(r.stores, func(s *store) bool { return s.useCached(hash, f) }) ||
+		slices.ContainsFunc(r.stores, func(s *store) bool { return s.use(hash, f) == nil }) {
+		return nil
 	}
 	// A pack is new, gone, or being moved into place right now. Git copes with
 	// all three, and the next read starts from a fresh list.
@@ -93,10 +112,14 @@ func (r *Repo) catFile(id string) (plumbing.EncodedObject, error) {
 	if err != nil {
 		return nil, err
 	}
+	return inMemory(kind, []byte(strings.TrimSuffix(content, "\n"))), nil
+}
+
+func inMemory(kind plumbing.ObjectType, data []byte) plumbing.EncodedObject {
 	obj := &plumbing.MemoryObject{}
 	obj.SetType(kind)
-	_, err = io.WriteString(obj, strings.TrimSuffix(content, "\n"))
-	return obj, err
+	_, _ = obj.Write(data) // it appends to a slice
+	return obj
 }
 
 // Blob returns the content of a blob.
@@ -169,6 +192,7 @@ func (r *Repo) write(kind plumbing.ObjectType, data []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("writing %s: %w", kind, err)
 	}
+	r.stores[0].remember(inMemory(kind, data))
 	return id, nil
 }
 
