@@ -37,23 +37,25 @@ func newInit() *cobra.Command {
 				return usageError{err}
 			}
 		}
-		result, err := runLocally(cmd, cfg, job)
-		switch {
-		case result.Status == "":
-			return err
-		case result.Config == "":
-			cmd.SetOut(cmd.ErrOrStderr()) // standard output is for the config alone
-			return errors.Join(err, printResult(cmd, false, job.ID, job.Repository, result), exitError(result))
-		case !*write:
-			_, printErr := fmt.Fprint(cmd.OutOrStdout(), stripControls(result.Config))
-			return errors.Join(err, printErr)
-		}
-		if writeErr := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(result.Config), 0o644)); writeErr != nil {
-			fmt.Fprint(cmd.OutOrStdout(), stripControls(result.Config))
-			return errors.Join(err, writeErr)
-		}
-		fmt.Fprintln(cmd.OutOrStdout(), message.Render("terminal/config-written", file))
-		return err
+		return runLocally(cmd, cfg, job, func(result run.Result, err error) error { return reportConfig(cmd, job, file, result, err) })
 	})
 	return cmd
+}
+
+// reportConfig prints the config that result proposes, or writes it to file if that is set.
+func reportConfig(cmd *cobra.Command, job local.Job, file string, result run.Result, err error) error {
+	switch {
+	case result.Config == "":
+		cmd.SetOut(cmd.ErrOrStderr()) // standard output is for the config alone
+		return errors.Join(err, printResult(cmd, false, job.ID, job.Repository, result), exitError(result))
+	case file == "":
+		_, printErr := fmt.Fprint(cmd.OutOrStdout(), stripControls(result.Config))
+		return errors.Join(err, printErr)
+	}
+	if writeErr := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(result.Config), 0o644)); writeErr != nil {
+		fmt.Fprint(cmd.OutOrStdout(), stripControls(result.Config))
+		return errors.Join(err, writeErr)
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), message.Render("terminal/config-written", file))
+	return err
 }

@@ -17,20 +17,21 @@ import (
 	"swarmbot/orchestrator"
 )
 
-// runLocally carries job out, and shows its progress on standard error.
-func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job) (run.Result, error) {
+// runLocally carries job out, and shows its progress on standard error. If there is a
+// result, report gets it while the jails are cleaned up, with the error that came with it.
+func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job, report func(run.Result, error) error) error {
 	ctx, stop := surviveTerminal(cmd.Context())
 	defer stop()
 	dirty := make(chan bool, 1)
 	go func() { dirty <- job.Repository.Dirty(ctx) }()
 	engine, err := newEngine(cmd, cfg)
 	if err != nil {
-		return run.Result{}, err
+		return err
 	}
 	defer engine.Close()
 	db, err := store.Open(ctx, cfg.DataDir, cfg.DatabaseURL)
 	if err != nil {
-		return run.Result{}, err
+		return err
 	}
 	defer db.Close()
 
@@ -47,7 +48,10 @@ func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job) (run.Resu
 	cancelNotice()
 	warning.Wait()
 	display.Close()
-	return result, err
+	if result.Status == "" {
+		return err
+	}
+	return report(result, err)
 }
 
 func newEngine(cmd *cobra.Command, cfg *config.Server) (*orchestrator.Engine, error) {

@@ -44,10 +44,10 @@ func (f *reviewFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	result, err := runLocally(cmd, cfg, job)
-	if result.Status == "" {
-		return err
-	}
+	return runLocally(cmd, cfg, job, func(result run.Result, err error) error { return f.report(cmd, job, result, err) })
+}
+
+func (f *reviewFlags) report(cmd *cobra.Command, job local.Job, result run.Result, err error) error {
 	verdict := job.Review.Verdict(result)
 	verdict.ID = job.ID
 	switch err := errors.Join(err, f.print(cmd, job.Repository, verdict)); {

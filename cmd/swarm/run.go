@@ -54,14 +54,12 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	// Whoever runs this command is the operator, so the flag may raise the limit too.
 	cfg.Limits.RunBudgetUSD = cmp.Or(f.budget, cfg.Limits.RunBudgetUSD)
 
-	result, err := runLocally(cmd, cfg, job)
-	if result.Status == "" {
-		return err
-	}
-	if err := errors.Join(err, printResult(cmd, f.json, job.ID, job.Repository, result)); err != nil {
-		return err
-	}
-	return exitError(result)
+	return runLocally(cmd, cfg, job, func(result run.Result, err error) error {
+		if err := errors.Join(err, printResult(cmd, f.json, job.ID, job.Repository, result)); err != nil {
+			return err
+		}
+		return exitError(result)
+	})
 }
 
 // job turns the command line into a job, or says what is wrong with it.

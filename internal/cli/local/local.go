@@ -57,7 +57,7 @@ func execute(ctx context.Context, server *config.Server, engine *orchestrator.En
 	if err != nil {
 		return run.Result{}, err
 	}
-	defer space.Close()
+	defer space.CloseLater()
 
 	engineJob := orchestrator.Job{
 		ID: job.ID, Request: job.Request, Record: lease, Workspace: space,

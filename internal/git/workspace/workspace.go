@@ -137,6 +137,10 @@ func (w *Workspace) Close() error {
 	return nil
 }
 
+// CloseLater is Close in the background, for a run whose id is not used again.
+// Unmounting its last jail flushes the disk, which can take longer than its tests.
+func (w *Workspace) CloseLater() { w.m.background.Go(func() { w.Close() }) }
+
 // pin keeps dir from being evicted while the run lasts, and reports whether it
 // was still there.
 func (w *Workspace) pin(dir string) bool {
