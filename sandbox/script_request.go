@@ -59,7 +59,8 @@ type Reply struct {
 	DurationMS int64    `json:"duration_ms,omitempty"`
 	CostUSD    float64  `json:"cost_usd,omitempty"`
 
-	// Title and Description are the pull request's, from a thread that has finished what was handed over.
+	// Title is the subject of a thread's commit message. Description is the pull
+	// request's, from a thread that has finished what was handed over.
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 
@@ -104,7 +105,10 @@ func (r *Request) answer(reply Reply) object {
 			"thread_id": reply.ThreadID, "cost_usd": reply.CostUSD,
 		}
 		if reply.Description != "" {
-			answer["title"], answer["description"] = reply.Title, reply.Description
+			answer["description"] = reply.Description
+		}
+		if reply.Title != "" {
+			answer["title"] = reply.Title
 		}
 		return answer
 	case KindMerge:

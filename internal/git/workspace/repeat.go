@@ -18,7 +18,9 @@ const noTestCache = `export GOFLAGS="${GOFLAGS:+$GOFLAGS }-count=1"; `
 // of another commit. The timeout is for all the runs together.
 func (w *Workspace) Repeat(ctx context.Context, commit, line string, times int, timeout time.Duration) (run.Check, error) {
 	command := project.Command{Line: noTestCache + line, NoProxy: true, KeepGoing: true}
-	check, err := w.verify(ctx, verification{commit: commit, commands: slices.Repeat([]project.Command{command}, times), gate: true, timeout: timeout})
+	check, err := w.verify(ctx, verification{
+		commit: commit, commands: slices.Repeat([]project.Command{command}, times), gate: true, unplanned: true, timeout: timeout,
+	})
 	if err != nil {
 		return run.Check{}, w.m.explain(fmt.Errorf("running a test: %w", err))
 	}

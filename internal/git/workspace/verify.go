@@ -82,6 +82,7 @@ type verification struct {
 	gate         bool // setup runs first
 	repeat       bool // a command whose tests fail gets a second try
 	findRewrites bool
+	unplanned    bool // a script or a model chose the commands, so no cache of theirs is kept
 
 	keepCaches bool
 	overlays   bool
@@ -103,7 +104,7 @@ func (w *Workspace) verify(ctx context.Context, v verification) (run.Check, erro
 		v.timeout = most
 	}
 	v.overlays = w.m.overlays
-	v.keepCaches = gate && commit == w.opts.Trusted && !w.opts.Proposed && w.hasSetup() && len(s.Stacks[cacheVolume]) == 0
+	v.keepCaches = gate && commit == w.opts.Trusted && !w.opts.Proposed && !v.unplanned && w.hasSetup() && len(s.Stacks[cacheVolume]) == 0
 	check, _, err := w.verifyOn(ctx, s, v)
 	if err == nil && v.overlays && crossedDevices(check) {
 		w.m.log.Info("repeating verify in a copy, since an overlay cannot rename a directory", "commit", commit)

@@ -66,6 +66,10 @@ func judge(test run.TestFile, check run.Check) result {
 // cannotParse matches what proof.CannotBuild leaves out: a mistake in the test's own syntax, and a script that is missing.
 var cannotParse = regexp.MustCompile(`(?m)SyntaxError|IndentationError|[Ss]yntax error|^\S+:\d+(:\d+)?: (fatal )?error|^error(\[E\d+\])?: could not compile|No such file`)
 
+func doesNotLoad(output string) bool {
+	return proof.CannotBuild(output) || cannotParse.MatchString(output)
+}
+
 func judgeOne(test run.TestFile, c run.Command) result {
 	r := result{exitedZero: c.OK(), output: strings.TrimSpace(c.Output + "\n" + cmp.Or(c.Error, c.Report.Problem))}
 	stem := strings.TrimSuffix(path.Base(test.Path), path.Ext(test.Path))
@@ -80,7 +84,7 @@ func judgeOne(test run.TestFile, c run.Command) result {
 		r.state = run.TestNotSelected
 	case c.OK():
 		r.state = run.PassesOnHead
-	case c.ExitCode == 126 || c.ExitCode == 127 || proof.CannotBuild(c.Output) || cannotParse.MatchString(c.Output):
+	case c.ExitCode == 126 || c.ExitCode == 127 || doesNotLoad(c.Output):
 		r.state = run.TestDoesNotLoad
 	default:
 		r.state = failed

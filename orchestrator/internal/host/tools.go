@@ -28,6 +28,7 @@ func (r runTools) list() []tools.Tool {
 	own := []tools.Tool{
 		tools.Bind("diff", r.diff),
 		tools.Bind("run_command", r.runCommand),
+		tools.Bind("run_test", r.runTest),
 		tools.Bind("progress", r.progress),
 	}
 	if r.Mode == run.ModeChange && r.Target != "" {
@@ -51,12 +52,10 @@ func (r runTools) diff(ctx context.Context, args tools.Args) (string, error) {
 	return r.Workspace.Objects.Diff(ctx, t.Base, t.Commit)
 }
 
-func (r runTools) runCommand(ctx context.Context, args tools.Args) (_ string, err error) {
-	commit := r.Journal.Head()
-	if rev := args.String("commit"); rev != "" {
-		if commit, err = r.Workspace.Objects.Resolve(ctx, rev); err != nil {
-			return "", err
-		}
+func (r runTools) runCommand(ctx context.Context, args tools.Args) (string, error) {
+	commit, err := r.commitOf(ctx, args)
+	if err != nil {
+		return "", err
 	}
 	if err := r.commandSlots.Acquire(ctx, 1); err != nil {
 		return "", err

@@ -21,9 +21,10 @@ func Reply(t run.Thread) (sandbox.Reply, error) {
 	if !t.Started.IsZero() {
 		reply.DurationMS = t.Finished.Sub(t.Started).Milliseconds()
 	}
+	reply.Title = text.Headline(t.Message, maxReport)
 	// The agent's description holds only if all that it did is published.
 	if t.OK && t.Commit != "" && len(t.Withheld) == 0 && t.Description != "" {
-		reply.Title, reply.Description = text.Headline(t.Message, maxReport), t.Description
+		reply.Description = t.Description
 	}
 	return reply, err
 }

@@ -18,6 +18,7 @@ class ThreadResult(str):
     files_changed: list[str]
     duration_ms: int
     cost_usd: float
+    subject: str  # of its commit message, if it has one
 
 
 class MergeResult(str):
@@ -92,7 +93,7 @@ def hand_over(
     result = _thread_result(answer)
     print(result)
     if description := field(answer, "description"):
-        FINAL(description, title=field(answer, "title"))
+        FINAL(description, title=result.subject)
     return result
 
 
@@ -159,6 +160,7 @@ def _thread_result(answer: Message) -> ThreadResult:
     result.error = "" if result.ok else field(answer, "error") or str(result) or "the thread failed"
     result.files_changed = answer.get("files_changed") or []
     result.duration_ms = answer.get("duration_ms") or 0
+    result.subject = field(answer, "title")
     result.cost_usd = answer.get("cost_usd") or 0.0
     return result
 
