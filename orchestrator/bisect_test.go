@@ -65,7 +65,7 @@ func TestBisectGoesFromAnIssueToAProvenFix(t *testing.T) {
 	result := g.start(run.Request{Recipe: "bisect", Title: "The fee is wrong"}).execute()
 	expect(t, result, run.Verified, "")
 	testutil.Equal(t, threadStates(result), []string{"t1 discarded", "t2 merged", "t3 merged"})
-	testutil.Equal(t, result.Proof.Verdict, run.Proven)
+	testutil.Equal(t, result.Proof().Verdict, run.Proven)
 	testutil.Equal(t, result.Title, "Charge a fee of 3 again")
 	testutil.Contains(t, result.Summary, "- "+fault, "It passes with this change.")
 }

@@ -27,7 +27,7 @@ func TestFindingRecipes(t *testing.T) {
 	testutil.Contains(t, named("huge").Error, "huge.py", "larger than 1 MB")
 	unknown := named("../swarm/race")
 	expect(t, unknown, run.Failed, run.CauseConfig)
-	testutil.Contains(t, unknown.Error, "Windows, ask, huge, quiet, race", "solve, sweep")
+	testutil.Contains(t, unknown.Error, "Windows, ask, bisect, deflake, huge, quiet, race", "solve, sweep")
 
 	plan := g.start(run.Request{Recipe: "race", Mode: run.ModePlan}).execute()
 	testutil.Equal(t, plan.Summary, "Run the recipe `race`:\n\n```python\nFINAL('ours')\n```")

@@ -19,6 +19,7 @@ var table = []Tool{
 	entry("read_guide", required("path", String)),
 	entry("diff", optional("thread", String)),
 	entry("run_command", required("command", String), optional("commit", String)),
+	entry("run_test", required("command", String), optional("commit", String), optional("files_of", String), optional("times", Int)),
 	entry("progress", required("text", String)),
 	entry("merge_base"),
 	entry("read_attachment", required("name", String), optional("start", Int), optional("end", Int)),
