@@ -171,6 +171,26 @@ func TestRunPageInABrowser(t *testing.T) {
 		d.Idle()
 	})
 
+	d.step("a message, and one that is still being written when the run ends", func(t *testing.T, d dashboard) {
+		d.open(d.request("Work for ever", "/swarm"))
+		d.await("#lane-t1 rect.working")
+		d.fill("#steer-text", "Make it blue.")
+		d.follow("#steer button")
+		testutil.Contains(t, d.says("#sent"), "Make it blue.", "with the next model call")
+		d.photograph("steer")
+
+		d.fill("#steer-text", "And round.")
+		working := d.Runs()[len(d.Runs())-1]
+		d.Repo.Comment("maintainer", working.Number, "/swarm cancel")
+		d.await("#retry")
+		testutil.Contains(t, d.says("#sent"), "kept for a retry")
+		testutil.Equal(t, d.value("#steer-text"), "And round.")
+		d.follow("#steer button")
+		testutil.Contains(t, d.says("#request"), "And round.")
+		d.follow("#cancel button")
+		d.Idle()
+	})
+
 	d.step("a model that is retried, and an estimated cost", func(t *testing.T, d dashboard) {
 		down.Store(true)
 		page := d.request("Outlast an outage", "/swarm")

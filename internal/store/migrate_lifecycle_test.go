@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/json"
 	"io/fs"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,14 +18,16 @@ import (
 func firstRelease(t *testing.T, db database) *Store {
 	t.Helper()
 	s := db.open(t)
-	for _, table := range []string{
-		"pulls", "used_links",
-		"attempts", "approvals", "outbox", "refusals", "repairs", "removed_repos", "pull_heads", "findings", "verdicts", "waivers",
-		"sign_ins", "quotas", "server", "charges", "events", "contents", "runs", "deliveries", "goose_db_version",
-	} {
-		execute(t, s, `DROP TABLE `+table)
-	}
 	files := testutil.Must(fs.Sub(migrations, "migrations"))(t)
+	tables, created := []string{"goose_db_version"}, regexp.MustCompile(`CREATE TABLE (\w+)`)
+	for _, name := range testutil.Must(fs.Glob(files, "*.sql"))(t) {
+		for _, match := range created.FindAllSubmatch(testutil.Must(fs.ReadFile(files, name))(t), -1) {
+			tables = append(tables, string(match[1]))
+		}
+	}
+	for _, table := range slices.Backward(tables) { // a later one may refer to an earlier
+		execute(t, s, `DROP TABLE IF EXISTS `+table)
+	}
 	provider := testutil.Must(goose.NewProvider(s.dialect, s.writer, files, goose.WithExcludeNames([]string{lifecycleSchema})))(t)
 	testutil.Must(provider.UpTo(t.Context(), 1))(t)
 	return s

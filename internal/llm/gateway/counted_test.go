@@ -14,9 +14,9 @@ import (
 func TestAgentsConversationIsReservedAtTheProvidersCount(t *testing.T) {
 	t.Parallel()
 	long := `"` + strings.Repeat("word ", 8000) + `"`
-	const (
+	var (
 		more  = `,{"role":"assistant","content":"hi"},{"role":"user","content":"Go on."}]`
-		image = `,{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}]}]`
+		image = `,{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + pixel(t, 0) + `"}}]}]`
 	)
 	plain := `"messages":[{"role":"user","content":` + long + `}`
 	marked := `"messages":[{"role":"user","content":[{"type":"text","text":` + long + `,"cache_control":{"type":"ephemeral"}}]}]`

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -129,7 +130,7 @@ func TestAllowsWhatRunsInTheJail(t *testing.T) {
 			`"messages":[{"role":"user","content":"hello"},
 				{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"f","input":{"file_id":"7"}}]},
 				{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"ok"}]}]`,
-			userSays(`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}`),
+			userSays(`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + pixel(t, 0) + `"}}`),
 		},
 		responses: {
 			`"tools":[{"type":"function","name":"f","parameters":` + schema + `},{"type":"custom","name":"apply_patch"},
@@ -138,13 +139,18 @@ func TestAllowsWhatRunsInTheJail(t *testing.T) {
 			`"multi_agent":{"enabled":false},"reasoning":{"mode":"standard"}`,
 			`"multi_agent":null,"reasoning":{"effort":"high"}`,
 		},
-		chat: {`"n":1`, userSays(`{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}`)},
+		chat: {`"n":1`, userSays(`{"type":"image_url","image_url":{"url":"data:image/png;base64,` + pixel(t, 0) + `"}}`)},
 	} {
 		r := newFixture(t, d, 10, modelsim.Turns(greeting))
 		for _, request := range requests {
 			r.ask(request, http.StatusOK)
 		}
 	}
+}
+
+// pixel returns the base64 of a tiny image with so many bytes after its end.
+func pixel(t *testing.T, padding int) string {
+	return base64.StdEncoding.EncodeToString([]byte(testutil.PNG(t, 1, 1) + strings.Repeat("\x00", padding)))
 }
 
 func TestBoundsWhatCostsMoreThanItsBytes(t *testing.T) {
@@ -159,7 +165,7 @@ func TestBoundsWhatCostsMoreThanItsBytes(t *testing.T) {
 
 func TestImageIsReservedAsAnImageAndNotAsText(t *testing.T) {
 	t.Parallel()
-	data := strings.Repeat("A", 400_000) // $1.50, as text
+	data := pixel(t, 300_000) // $1.50, as text
 	for d, image := range map[dialect]string{
 		messages:  userSays(`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + data + `"}}`),
 		responses: `"input":[{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,` + data + `"}]}]`,
