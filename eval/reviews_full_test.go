@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	modelsim "swarmbot/internal/sim/model"
@@ -40,7 +41,7 @@ func firstFile(t *testing.T, task task, part string) (path, content string) {
 
 // The right answer to a task with a fault is its own test, which the host must see
 // fail on the change and pass before it. That also checks the task.
-func TestRightReviewsScoreFullMarks(t *testing.T) {
+func TestRightReviewsScoreFullMarksAndWrongOnesNone(t *testing.T) {
 	t.Parallel()
 	tasks := testutil.Must(loadTasks([]string{"reviews"}))(t)
 	var rules []modelsim.Rule
@@ -63,7 +64,9 @@ func TestRightReviewsScoreFullMarks(t *testing.T) {
 	}
 	testutil.Equal(t, []int{len(tasks), outside, clean}, []int{12, 6, 4})
 
-	swarm, cfg, sim := buildSwarm(t, modelsim.Route(rules...))
+	var answers atomic.Value
+	answers.Store(modelsim.Route(rules...))
+	swarm, cfg, sim := buildSwarm(t, func(r modelsim.Request) modelsim.Reply { return answers.Load().(modelsim.Script)(r) })
 	scores := testutil.Must(evaluateReviews(t.Context(), swarm, cfg, tasks, t.Output()))(t)
 	for _, s := range scores {
 		if want := map[int]string{0: "success", 1: "failure"}[s.Faults]; s.Status != want || s.Cost <= 0 {
@@ -78,17 +81,14 @@ func TestRightReviewsScoreFullMarks(t *testing.T) {
 			testutil.Contains(t, r.Last(), "reproduced: ")
 		}
 	}
-}
 
-func TestWrongReviewsScoreNothing(t *testing.T) {
-	t.Parallel()
-	tasks := testutil.Must(loadTasks([]string{"reviews/js-median.txtar", "reviews/js-sessions.txtar", "reviews/js-queue.txtar"}))(t)
+	tasks = testutil.Must(loadTasks([]string{"reviews/js-median.txtar", "reviews/js-sessions.txtar", "reviews/js-queue.txtar"}))(t)
 	confirm := modelsim.Turns(sayJSON(t, "verdicts", map[string]any{"claim": 1, "stands": true}))
-	swarm, cfg, _ := buildSwarm(t, modelsim.Route(
+	answers.Store(modelsim.Route(
 		reviewer(tasks[0], modelsim.Turns(sayJSON(t, "findings")), nil), // misses it
 		reviewer(tasks[1], suspect(t, "profile.js", 4), confirm),        // blames the caller that is right
 		reviewer(tasks[2], suspect(t, "queue.js", 2), confirm),          // there is nothing to find
 	))
-	all := total(testutil.Must(evaluateReviews(t.Context(), swarm, cfg, tasks, t.Output()))(t))
+	all = total(testutil.Must(evaluateReviews(t.Context(), swarm, cfg, tasks, t.Output()))(t))
 	testutil.Equal(t, []any{all.Recall(), all.Precision(), all.FalseAlarms()}, []any{"0%", "0%", 2})
 }

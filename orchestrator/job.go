@@ -26,6 +26,7 @@ type Job struct {
 	Base    string // the commit that work starts from; ignored once the journal has commits on another
 	Target  string // on a pull request, the commit of its base branch
 	Carry   string // if set, a descendant of Base with an earlier run's work, which becomes this run's
+	Fork    bool   // Base is a fork's commit
 
 	// Settings come from Engine.Settings. If nil, they are resolved from Trusted.
 	Settings *run.Settings

@@ -20,8 +20,6 @@ import (
 
 // Review is what a job in the mode review has besides its request.
 type Review struct {
-	Fork bool // the commit is a fork's, so its jails get no private registry
-
 	// Tests reproduced earlier findings. They are run again before the script
 	// starts, and end up in Result.Retests under the same keys.
 	Tests map[string]run.Reproduction
@@ -29,10 +27,11 @@ type Review struct {
 	Request func(retests map[string]run.Reproduction) any
 }
 
-// sandboxConfig returns the server's for this run, and whether that lacks a private registry of the repository.
+// sandboxConfig returns the server's for this run, and whether that lacks a private registry of
+// the repository. A fork's code gets those only in a change, for which a writer has approved it.
 func (r *Run) sandboxConfig() (sandbox config.Sandbox, withheld bool) {
 	sandbox = r.engine.config.Sandbox
-	if r.job.Review.Fork {
+	if r.job.Fork && r.job.Request.Mode != run.ModeChange {
 		withheld = slices.ContainsFunc(sandbox.Registries, func(registry config.Registry) bool {
 			return config.MatchesRepo(registry.Repos, r.job.Request.Repo)
 		})

@@ -160,14 +160,14 @@ func TestAForkGetsNoPrivateRegistryAndLeavesNoCache(t *testing.T) {
 	trusted := testutil.Git(t, g.dir, "rev-parse", "HEAD")
 	testutil.Contains(t, g.recipe(show).Summary, "reachable", "private:trusted")
 
-	g.review(files{"who": "fork\n", "requirements.txt": ""}, show).job.Review.Fork = true
+	g.review(files{"who": "fork\n", "requirements.txt": ""}, show).job.Fork = true
 	seen := g.execute().Summary
 	testutil.Contains(t, seen, ":fork")
 	testutil.Lacks(t, seen, "reachable", "private")
 
 	for _, fork := range []bool{true, false} {
 		testutil.Git(t, g.dir, "reset", "-q", "--hard", trusted)
-		g.review(files{"who": "next\n", "requirements.txt": "\n"}, show).job.Review.Fork = fork
+		g.review(files{"who": "next\n", "requirements.txt": "\n"}, show).job.Fork = fork
 		seen := g.execute().Summary
 		testutil.Contains(t, seen, ":next")
 		testutil.Lacks(t, seen, ":fork")
@@ -181,4 +181,20 @@ func TestRegressionTestsComeOnlyWithAFix(t *testing.T) {
 	expect(t, g.start(run.Request{Tests: tests, Script: `thread("true")`}).execute(), run.NoChanges, "")
 	result := g.start(run.Request{Tests: tests, Script: `thread("test -e test_a.sh && touch a")`}).execute()
 	testutil.Equal(t, changed(result), []string{"a", "test_a.sh"})
+}
+
+func TestATestThatHangsProvesNothing(t *testing.T) {
+	t.Parallel()
+	g := newFixture(t, files{".github/swarm.yml": "limits: {verify_timeout: 500ms}"}, nil)
+	result := g.review(files{"a": ""}, `call_tool("report_finding", {"path": "a", "line": 1, "severity": "high", "title": "Hangs",
+    "test": {"path": "test_a.sh", "content": "sleep 600", "command": "sh test_a.sh"}})`).execute()
+	expect(t, result, run.NoChanges, "")
+	testutil.Equal(t, result.Findings[0].Test.State, run.TestTimedOut)
+}
+
+func TestAPlanCanExplore(t *testing.T) {
+	t.Parallel()
+	g := newFixture(t, files{}, modelsim.Route(
+		modelsim.When(isPlanner, cells(`FINAL(explore("Why is it slow?"))`)), modelsim.When("The whole request.", modelsim.Turns(modelsim.Say("It sorts twice.")))))
+	testutil.Equal(t, g.start(run.Request{Mode: run.ModePlan, Body: "The whole request."}).execute().Summary, "It sorts twice.")
 }

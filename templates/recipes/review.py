@@ -14,8 +14,8 @@ if "review" not in request:
     raise ValueError("this recipe needs a pull request: comment /swarm review on one")
 
 SMALLEST_PART, LARGEST_PART = 24_000, 100_000  # characters of diff for one agent
-SURROUNDINGS = 8_000  # characters of a file around the lines in question
-NAMES, USES = 12, 12  # names that are looked up for a part, and uses shown of each
+SURROUNDINGS = 8_000  # characters of a file around its changes, and of the uses of a part's names
+NAMES, USES = 12, 12  # names of each kind that are looked up for a part, and uses shown of each
 STEPS = [(30, 12), (300, 24), (10**9, 40)]  # a first pass's replies, by the lines changed
 BATCH = 5  # suspicions that one agent tries to refute
 MAX_FAILURES = 5  # agents that may fail before the rest is given up
@@ -45,8 +45,8 @@ leaks, broken callers, errors that go unhandled, and tests that cannot fail.
 The effect of a change often lies outside its diff. For each changed line, ask what it did \
 before, which inputs now go another way, and who relies on the old way. Read the code that calls \
 it, that it calls, and that writes or reads the same data; <uses> lists places to start. If a \
-check or a special case was removed, find out what it was for. Never say that you cannot see some \
-code: go and read it. Stop once each changed line is accounted for.
+check, a special case or a test was removed, find out what it was for. Never say that you \
+cannot see some code: go and read it. Stop once each changed line is accounted for.
 
 Report every suspicion for which you can name an input or a sequence of events, also if you are \
 not sure. A second reviewer will try to refute each and write its test, so you need not. Leave \
@@ -120,6 +120,8 @@ FUNCTION = re.compile(
 )
 IDENTIFIER = re.compile(r"\b[A-Za-z_]\w{2,}")
 COMMENT = re.compile(r"\s*(#|//|/?\*)")
+STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
+NOT_SOURCE = re.compile(r"[^:]*(?:(?<![a-z])(?:test|spec|example)s?(?![a-z])|Tests?\.|\.md|\.rst)")
 KEYWORD = re.compile(
     r"and|async|await|bool|break|case|class|const|continue|def|elif|else|err|error|export|[Ff]alse"
     r"|for|from|func|function|import|int|len|let|mut|new|nil|None|not|null|pub|raise|range|return"
@@ -247,7 +249,7 @@ def read(paths: list[str]) -> None:
 def surroundings(path: str, lines: list[int], room: int) -> str:
     """Return the lines of a file that are nearest to the given ones, as many as fit."""
     source, anchors = sources.get(path, []), lines[:: len(lines) // 30 + 1]
-    near = {n for a in anchors for n in range(max(a - 150, 1), min(a + 150, len(source)) + 1)}
+    near = {n for a in anchors for n in range(max(a - 40, 1), min(a + 40, len(source)) + 1)}
     rows = {}
     for n in sorted(near, key=lambda n: (min(abs(n - a) for a in anchors), n)):
         row = f"{n} {source[n - 1][:300]}"
@@ -265,33 +267,41 @@ def enclosing(path: str, line: int) -> str:
     return ""
 
 
-def changed_names(part: Part) -> list[str]:
-    """Return what the part defines, the functions that it edits, and then what its lines name."""
-    edits = [edit for edit in part.edits if not COMMENT.match(edit[2][1:])][:300]
-    rows = [row for _, _, row in edits]
-    added, removed = (
-        {name for row in rows if row[0] == sign for name in IDENTIFIER.findall(row)}
-        for sign in "+-"
-    )
-    names = [a or b for row in rows for a, b in DEFINITION.findall(row[1:])]
-    names += [enclosing(path, line) for path, line, _ in edits]
-    names += sorted(removed - added) + re.findall(r"\.(\w+)", "\n".join(rows))
-    names += sorted(added - removed)
-    return [n for n in dict.fromkeys(names) if len(n) > 2 and not KEYWORD.fullmatch(n)][:NAMES]
+def changed_names(part: Part) -> tuple[list[str], list[str]]:
+    """Return the names that the part defines or edits, and the others that its lines use."""
+    code = [edit for edit in part.edits if not COMMENT.match(edit[2][1:])]
+    edits = ([edit for edit in code if not NOT_SOURCE.match(edit[0])] or code)[:300]
+    rows = [STRING.sub("", row[1:]) for _, _, row in edits]
+    defined = [a or b for row in rows for a, b in DEFINITION.findall(row)]
+    defined += [enclosing(path, line) for path, line, _ in edits]
+    counts = Counter(IDENTIFIER.findall("\n".join(rows)))
+    used = sorted(counts.keys() - defined, key=lambda name: (name.islower(), -counts[name], name))
+
+    def usable(names: list[str]) -> list[str]:
+        return [n for n in dict.fromkeys(names) if len(n) > 2 and not KEYWORD.fullmatch(n)][:NAMES]
+
+    return usable(defined), usable(used)
 
 
 def uses(part: Part) -> str:
     """List where the changed names occur outside the part, source before tests and docs."""
-    names, sections = changed_names(part), []
+    (defined, used), sections = changed_names(part), []
     shown = {f"{path}:{line}" for path, lines in part.lines.items() for line in lines}
-    found = optional_calls("search", [{"pattern": rf"\b{name}\b"} for name in names])
-    for name, text in zip(names, found, strict=False):
-        hits = [h for h in text.split("\n") if h and ":".join(h.split(":")[:2]) not in shown]
-        hits.sort(key=lambda hit: bool(re.match(r"[^:]*(test|spec|example|\.md|\.rst)", hit)))
-        if hits:
-            rows = [hit[:160] for hit in hits[:USES]]
+    found = optional_calls("search", [{"pattern": rf"\b{name}\b"} for name in defined + used])
+    for name, text in zip(defined + used, found, strict=False):
+        hits = [
+            f"{hit[1]}: {hit[2][:140]}"
+            for hit in re.finditer(r"(?m)^(.+?:\d+):[ \t]*(.*)$", text)
+            if hit[1] not in shown and not COMMENT.match(hit[2])
+        ]
+        source = [hit for hit in hits if not NOT_SOURCE.match(hit)]
+        if name in defined:
+            rows = (source + [hit for hit in hits if NOT_SOURCE.match(hit)][:3])[:USES]
+        else:  # one that is all over the code says nothing about this change
+            rows = source if len(source) <= USES else []
+        if rows:
             sections += [f"## {name}: {len(rows)} of {len(hits)}", *rows]
-    return tag("uses", "\n".join(sections))
+    return tag("uses", cut("\n".join(sections), SURROUNDINGS))
 
 
 def background() -> str:
@@ -445,11 +455,12 @@ async def judge_all(claims: list[Finding], diff: str) -> None:
 async def review(part: Part) -> None:
     async with slots:
         # An added file is all in the diff, and a deleted one is gone.
-        around = [path for path, lines in part.lines.items() if lines and path in modified]
+        around = [path for path in part.lines if path in modified and not NOT_SOURCE.match(path)]
         read(around)
         room = min(SURROUNDINGS, SMALLEST_PART // max(len(around), 1))
         material = tag("diff", part.diff) + history(list(part.lines), but=[]) + uses(part)
-        material += "".join(surroundings(path, part.lines[path], room) for path in around)
+        for path in around:
+            material += surroundings(path, [n for p, n, _ in part.edits if p == path], room)
         task = FIND + (ONLY_NEW if SINCE else "")
         steps = next(steps for most, steps in STEPS if len(part.edits) <= most)
         try:

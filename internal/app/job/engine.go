@@ -28,7 +28,7 @@ func (j *Job) EngineJob() orchestrator.Job {
 	}
 	return orchestrator.Job{
 		ID: j.ID, Attempt: attempt.Number, Request: request, Record: j.Lease, Workspace: j.Workspace,
-		Trusted: attempt.Trusted, Base: attempt.Base, Target: attempt.Target, Carry: attempt.Carried, Settings: attempt.Settings,
+		Trusted: attempt.Trusted, Base: attempt.Base, Target: attempt.Target, Carry: attempt.Carried, Fork: attempt.Fork, Settings: attempt.Settings,
 		Author: j.Author, Tools: discussion.Tools(j.API, request, j.At, attempt.Base), Observe: j.progress.observe,
 		Resumable: j.CanWait(),
 	}

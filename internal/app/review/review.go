@@ -90,7 +90,7 @@ func (w *Workflow) Run(ctx context.Context) (result run.Result, err error) {
 		return result, err
 	}
 	engineJob := j.EngineJob()
-	engineJob.Review = orchestrator.Review{Fork: j.Current.Fork, Tests: brief.Tests(), Request: brief.Request}
+	engineJob.Review = orchestrator.Review{Tests: brief.Tests(), Request: brief.Request}
 	if result, err = j.Engine.Execute(j.Lease.Context(), engineJob); err != nil {
 		return result, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"swarmbot/internal/run"
+	"swarmbot/internal/text/message"
 )
 
 // Assess runs setup on the commit under review, and makes the proof of its change
@@ -16,7 +17,10 @@ func (g Gate) Assess(ctx context.Context, base string) {
 	case err != nil && ctx.Err() == nil:
 		g.record(subjectSetup, run.Check{Commit: g.Base, Commands: []run.Command{{Stage: subjectSetup, Error: err.Error()}}})
 		return
-	case err == nil && (!setup.OK() || len(g.Tester.Plan.Verify) == 0):
+	case err == nil && !setup.OK():
+		return
+	case len(g.Tester.Plan.Verify) == 0:
+		g.record(subjectGate, run.Check{Commit: g.Base, Notes: []string{message.Render("prompts/proof-no-command", nil)}})
 		return
 	}
 	g.Tester.Amend, g.Tester.HunkTime = nil, 0
