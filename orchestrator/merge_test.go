@@ -228,8 +228,8 @@ func TestCommitMessagesAreHarmless(t *testing.T) {
 	g := newFixture(t, files{}, nil)
 	result := g.recipe(fmt.Sprintf(`thread("touch a # fixes #1 for @maintainer with %s")`, modelsim.Key))
 	message := testutil.Must(g.space.Objects.Show(result.Head))(t).Message
-	testutil.Contains(t, message, "touch a", "Swarm-Run: "+g.job.ID)
-	testutil.Lacks(t, message, "fixes #1", "@maintainer", modelsim.Key)
+	testutil.Contains(t, message, "touch a", " `@maintainer` ", "Swarm-Run: "+g.job.ID)
+	testutil.Lacks(t, message, "fixes #1", modelsim.Key)
 }
 
 func TestAbsorbingAPush(t *testing.T) {

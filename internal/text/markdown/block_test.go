@@ -71,13 +71,15 @@ func TestPlain(t *testing.T) {
 		"Keep __init__.py, a@b.org and #4\n\nBody.": "Keep __init__.py, a@b.org and #4\n\nBody.",
 		"Fix #1, resolves: a/b#2, clo\u200bse GH-3": "Fix issue #1, resolves: issue a/b#2, close issue GH-3",
 		"closes https://h/a/b/pull/3":               "closes issue https://h/a/b/pull/3",
-		"@maintainer \x1b[skip ci]":                 "＠maintainer (skip ci)",
-		"Move @acme/ui to `a @b`, @c.d.":            "Move @acme/ui to `a @b`, ＠c.d.",
+		"@maintainer \x1b[skip ci]":                 "`@maintainer` (skip ci)",
+		"Move @acme/ui to `a @b`, @c.d.":            "Move @acme/ui to `a @b`, `@c.d`.",
+		"Keep ``@a``,\nand a ` by @b":               "Keep ``@a``,\nand a ` by ＠b",
+		"group-by: keep nulls":                      "group-by: keep nulls",
 		"a\r\n/swarm go\nCo-authored-by: b":         "a\n`/swarm` go\nCo authored by: b",
 	} {
 		testutil.Equal(t, markdown.Plain(source), want)
+		testutil.Equal(t, markdown.Plain(want), want) // a message is cleaned more than once
 	}
-	testutil.Equal(t, markdown.Title("Fix #1: @property in @acme/ui"), "Fix issue #1: `@property` in @acme/ui")
 }
 
 var pieces = []string{

@@ -46,32 +46,23 @@ func references(s string) (starts []int) {
 var (
 	afterKeyword = regexp.MustCompile(`(?i)` + keywordPattern + `$`)
 	active       = regexp.MustCompile(`(?:\w[\w.+-]*)?@[A-Za-z0-9][\w/-]*(?:\.\w+)*|\B/(?i:swarm)\b`)
-	mention      = regexp.MustCompile("`[^`\n]*`|" + `\B@[A-Za-z0-9][\w-]*(?:[./][\w-]+)*`) // or code, which may hold one
+	mention      = regexp.MustCompile("`+[^`]+`+|" + `\B@[A-Za-z0-9][\w-]*(?:[./][\w-]+)*`) // or code, which may hold one
 
 	syntax      = regexp.MustCompile("(?i)[\\\\`*\\[\\]<~|]|\\b_+|_+\\b|&(?:\\b|#|$)|://|www\\.")
 	blockOpener = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)])`)
 
 	command = regexp.MustCompile(`(?im)^([\t\pZ]*)(/swarm)\b`)
 	skipCI  = regexp.MustCompile(`(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]`)
-	trailer = regexp.MustCompile(`(?im)^(?:[a-z-]+-by|on-behalf-of|skip-checks) *:`)
+	trailer = regexp.MustCompile(`(?i)\n(?:[a-z-]+-by|on-behalf-of|skip-checks) *:`) // a subject is never one
 )
 
 // separator goes between a closing keyword and its reference. The link stays.
 const separator = "issue "
 
-// Plain returns s fit for a commit message, where nothing can be escaped: it mentions
-// nobody, closes no issue, gives no command, skips no CI and credits no one. Lines stay
-// as they are, and so do code and the names of packages, such as @acme/ui.
+// Plain returns s fit for a commit message or a title, where nothing can be escaped: it
+// mentions nobody, closes no issue, gives no command, skips no CI and credits no one.
+// Lines stay as they are, and so do code and the names of packages, such as @acme/ui.
 func Plain(s string) string {
-	return plain(s, func(name string) string { return "＠" + name[1:] })
-}
-
-// Title is [Plain] for a title. That notifies nobody and can show code, so an @name becomes code.
-func Title(s string) string {
-	return plain(s, func(name string) string { return "`" + name + "`" })
-}
-
-func plain(s string, defuse func(mention string) string) string {
 	s = Visible(s)
 	for _, form := range referenceForms {
 		s = form.closing.ReplaceAllStringFunc(s, func(match string) string {
@@ -79,15 +70,32 @@ func plain(s string, defuse func(mention string) string) string {
 			return strings.TrimRight(parts[1], " ") + " " + separator + parts[2]
 		})
 	}
-	s = mention.ReplaceAllStringFunc(s, func(name string) string {
-		if strings.ContainsAny(name, "`/") {
-			return name
-		}
-		return defuse(name)
-	})
+	lines := strings.Split(s, "\n")
+	for i := range lines {
+		lines[i] = quoteMentions(lines[i])
+	}
+	s = strings.Join(lines, "\n")
 	s = command.ReplaceAllString(s, "$1`$2`")
 	s = skipCI.ReplaceAllString(s, "($1)")
 	return trailer.ReplaceAllStringFunc(s, func(key string) string { return strings.ReplaceAll(key, "-", " ") })
+}
+
+// Title is [Plain] for a title.
+func Title(s string) string { return Plain(s) }
+
+// quoteMentions makes each @name in a line code, which GitHub takes for no mention. A
+// backtick without a partner would undo that, so beside one the sign is a full-width one.
+func quoteMentions(line string) string {
+	unpaired := strings.Count(line, "`")%2 == 1
+	return mention.ReplaceAllStringFunc(line, func(name string) string {
+		switch {
+		case strings.ContainsAny(name, "`/"):
+			return name
+		case unpaired:
+			return "＠" + name[1:]
+		}
+		return "`" + name + "`"
+	})
 }
 
 // flush writes the pending text, with mentions, mail addresses and commands as code.

@@ -52,8 +52,8 @@ func (w Writer) MessageOf(t run.Thread) string {
 
 // Clean returns a model's message without secrets, trailers and what GitHub would act on.
 func (w Writer) Clean(message string) string {
-	message = trailer.ReplaceAllString(w.Secrets.Redact(markdown.Visible(message)), "")
-	subject, body, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	subject, body, _ := strings.Cut(strings.TrimSpace(w.Secrets.Redact(markdown.Visible(message))), "\n")
+	body = trailer.ReplaceAllString(body, "")
 	message = text.Headline(subject, maxSubject) + "\n\n" + strings.TrimLeft(text.Sentences(body, maxBody), "\n")
 	return strings.TrimSpace(markdown.Plain(message))
 }
