@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +38,8 @@ await asyncio.gather(
     async_thread("It commits itself.", agent="builtin"),
     async_thread("` + guess + `. It gives none.", agent="builtin"),
     async_thread("for f in d e; do touch $f; git add $f; git commit -qm \"mux: add $f\"; done"),
-    async_thread("touch f; echo '<commit>Not this</commit>'", message="Move @acme/ui"),
+    async_thread("git checkout -qb theirs; touch g; git add g; git commit -qm 'Their work'; git checkout -q -; git merge -q --no-ff -m Merged theirs; touch h; git add h; git commit -qm 'mux: add h'"),
+    async_thread("touch f; echo '<commit>Not this</commit>'", message="group-by: use @cache of @acme/ui"),
 )`})
 	g.job.Author = repo.Identity{Name: "swarm[bot]", Email: "bot@example.com"}
 	result := g.execute()
@@ -46,7 +48,7 @@ await asyncio.gather(
 	const trailers = "\n\nSwarm-Run: ID\nSigned-off-by: swarm[bot] <bot@example.com>"
 	testutil.Equal(t, g.messages(result), []string{
 		"mux: walk mounted routes\n\nFixes issue #1." + trailers, "mux: add b" + trailers, guess + trailers,
-		"mux: add d\n\nmux: add e" + trailers, "Move @acme/ui" + trailers,
+		"mux: add d\n\nmux: add e" + trailers, "mux: add h" + trailers, "group-by: use `@cache` of @acme/ui" + trailers,
 	})
 	testutil.Equal(t, result.Threads[0].Report, "Done.")
 	testutil.Equal(t, len(g.model.Requests()), 6)
@@ -71,7 +73,8 @@ func TestHandOverTakesOneTurnOfThePlanner(t *testing.T) {
 	testutil.Git(t, g.dir, "commit", "--allow-empty", "-m", "docs: say how to install")
 	result := g.start(run.Request{
 		Title: "No notes", Body: "We need some.", Instructions: "Keep them short.",
-		Discussion: []run.Comment{{Author: "reporter", Body: "In Markdown, please."}},
+		Discussion: slices.Concat([]run.Comment{{Author: "reporter", Body: "In Markdown, please."}},
+			slices.Repeat([]run.Comment{{Author: "maintainer", Body: "Any news?"}}, 40), []run.Comment{{Author: "reporter", Body: "Not yet."}}),
 	}).execute()
 
 	expect(t, result, run.Verified, "")
@@ -82,7 +85,7 @@ func TestHandOverTakesOneTurnOfThePlanner(t *testing.T) {
 	testutil.Equal(t, len(g.told()), 1)
 	testutil.Equal(t, len(requests), 3)
 	testutil.Contains(t, requests[0].System, template, "docs: say how to install", "hand_over(")
-	testutil.Contains(t, requests[1].Prompt(), "No notes", "We need some.", "Keep them short.", "In Markdown, please.", template)
+	testutil.Contains(t, requests[1].Prompt(), "No notes", "We need some.", "Keep them short.", "In Markdown, please.", "12 comments are left out", "Not yet.", template)
 	_, ours, _ := strings.Cut(requests[1].Prompt(), "## When you finish")
 	testutil.Golden(t, "closing.md", ours)
 }

@@ -8,6 +8,7 @@ import (
 	"swarmbot/internal/project/convention"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
+	"swarmbot/internal/text/message"
 	"swarmbot/orchestrator/internal/excerpt"
 	"swarmbot/orchestrator/internal/gate"
 	"swarmbot/orchestrator/internal/script"
@@ -73,7 +74,7 @@ func (b Brief) opening() (prompt string, err error) {
 		Size:     utf8.RuneCountInString(b.Context),
 		Preview:  text.Cut(strings.Join(b.Files[:min(len(b.Files), previewPaths)], "\n"), 40*previewPaths),
 	}
-	view.Request.Discussion = recent(b.Request.Discussion)
+	view.Request.Discussion = shortened(b.Request.Discussion)
 	if b.Diff != "" {
 		view.Preview = excerpt.Diff(b.Diff, previewDiff)
 	}
@@ -88,10 +89,15 @@ func (b Brief) opening() (prompt string, err error) {
 	return openingText.Render(view)
 }
 
-// recent returns as much of a discussion as a prompt shows.
-func recent(discussion []run.Comment) []run.Comment {
-	const shown, longest = 30, 4000
-	discussion = slices.Clone(discussion[max(len(discussion)-shown, 0):])
+// shortened returns as much of a discussion as a prompt shows. That includes its
+// start, which in a follow-up is the issue that the pull request is for.
+func shortened(discussion []run.Comment) []run.Comment {
+	const first, last, longest = 5, 25, 4000
+	discussion = slices.Clone(discussion)
+	if between := len(discussion) - first - last; between > 1 {
+		note := run.Comment{Author: "Swarm", Body: message.Render("prompts/comments-left-out", between)}
+		discussion = slices.Replace(discussion, first, first+between, note)
+	}
 	for i := range discussion {
 		discussion[i].Body = text.Middle(discussion[i].Body, longest)
 	}
@@ -101,7 +107,7 @@ func recent(discussion []run.Comment) []run.Comment {
 // RequestForAgents returns the section of an agent's prompt that has the request, as the planner
 // is shown it. On a pull request, target is the commit of its base branch.
 func RequestForAgents(request run.Request, target string) (string, error) {
-	request.Discussion = recent(request.Discussion)
+	request.Discussion = shortened(request.Discussion)
 	return agentText.Render(agentRequestView{request, target})
 }
 

@@ -31,11 +31,11 @@ type words struct {
 
 var (
 	commitTag      = regexp.MustCompile(`(?ms)^[ \t]*<commit>(.*?)(?:</commit>|\z)`)
-	descriptionTag = regexp.MustCompile(`(?ms)^[ \t]*<description>(.*?)</description>`)
+	descriptionTag = regexp.MustCompile(`(?ms)^[ \t]*<description>(.*)</description>`) // it may quote XML with that tag
 	fenced         = regexp.MustCompile("(?s)^```\\w*\n(.*)\n```$")
 
 	notDone = regexp.MustCompile(`(?ims)^(?:#+ *|[-*] +)?\**not done(?:\**:\**|\**$)(.*?)(?:^#+ |\z)`)
-	nothing = regexp.MustCompile(`(?i)^\W*(?:nothing|none|n/a)?\W*$`)
+	nothing = regexp.MustCompile(`(?i)^\W*(?:$|(?:nothing|none|n/a)[^\w\n]*(?:\n\n|\n?$))`)
 )
 
 // readWords takes a description out of reply only if one was asked for: the tag is also one of XML.
@@ -63,13 +63,14 @@ func cutTag(s string, tag *regexp.Regexp) (rest, content string) {
 }
 
 // ownMessages returns the messages of the commits that an agent has made on top of
-// base, oldest first, as one text. They are optional, so a failure gives none.
+// base, oldest first, as one text. Those of a branch that it merged are not its
+// own. They are optional, so a failure gives none.
 func ownMessages(ctx context.Context, jail *sandbox.Jail, base string) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	out := text.NewClip(maxReport)
 	status, err := jail.Run(ctx, sandbox.Cmd{Stdout: out, Args: []string{
-		"git", "--git-dir=" + sandbox.WorkspaceDir + "/.git", "rev-list", "--reverse", "--no-merges",
+		"git", "--git-dir=" + sandbox.WorkspaceDir + "/.git", "rev-list", "--reverse", "--first-parent", "--no-merges",
 		"--no-commit-header", "--format=%B", "HEAD", "--not", base, "--tags", "--",
 	}})
 	if err != nil || status != 0 {
