@@ -8,6 +8,7 @@ from .wire import MAX_LINE
 
 final: str | None = None
 extras: dict[str, str] = {}  # the optional fields that go with it on the wire
+_provisional = False
 
 
 def FINAL(x: object, title: str = "", reply: str = "") -> None:
@@ -29,10 +30,23 @@ def ASK(question: str) -> None:
     call_tool("ask", {"question": str(question)})
 
 
+def set_provisional(description: str, title: str) -> None:
+    """Call FINAL with an agent's words, which hold only while its work is all there is."""
+    global _provisional
+    FINAL(description, title=title)
+    _provisional = True
+
+
+def drop_provisional() -> None:
+    """Forget the answer if it is a provisional one."""
+    if _provisional:
+        reset()
+
+
 def reset() -> None:
     """Forget the answer."""
-    global final, extras
-    final, extras = None, {}
+    global final, extras, _provisional
+    final, extras, _provisional = None, {}, False
 
 
 def _set(value: str | None, **more: str) -> None:
@@ -40,6 +54,7 @@ def _set(value: str | None, **more: str) -> None:
     # The other half of the line is for the cell's output.
     if len(json.dumps([value, more])) > MAX_LINE // 2:
         raise ValueError("the answer passes its limit of 32 MB")
+    drop_provisional()
     if final is not None:
         print("Warning: FINAL was called again, overwriting the earlier answer.", file=sys.stderr)
     final, extras = value, more

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from . import loop, tools
-from .answer import FINAL
+from .answer import drop_provisional, set_provisional
 from .errors import HostError, PtcToolError
 from .wire import Message, field, host
 
@@ -87,13 +87,14 @@ def hand_over(
     """Have one agent do the whole request and describe it, and call FINAL with its words.
 
     If it fails, changes nothing or is not the run's only work, FINAL is left to the caller.
+    A later thread or discard takes the answer back.
     """
     request = _request(task, context, agent, model, files, effort=effort, message=message)
     answer = host.ask(request | {"hand_over": True})
     result = _thread_result(answer)
     print(result)
     if description := field(answer, "description"):
-        FINAL(description, title=result.subject)
+        set_provisional(description, result.subject)
     return result
 
 
@@ -137,11 +138,13 @@ def discard(*threads: str | Iterable[str]) -> None:
     """Drop the threads' work, so that it is neither merged nor kept."""
     if ids := [name for group in threads for name in _ids(group)]:
         tools.call_tool("discard", {"threads": ids})
+        drop_provisional()
 
 
 def _request(
     task: str, context: str, agent: str, model: str, files: Iterable[str] | None, **optional: str
 ) -> Message:
+    drop_provisional()
     request: Message = {
         "type": "thread_request",
         "task": str(task),

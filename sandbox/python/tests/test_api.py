@@ -43,6 +43,18 @@ class Threads(CellTest):
         done = self.finish()
         self.assertEqual((done["stdout"], done["has_final"]), ("task\n", False))
 
+    def test_hand_over_answers_only_while_its_work_is_all_there_is(self) -> None:
+        for more, expected in {"pass": "D", "thread('b')": None, "FINAL(1)": "1"}.items():
+            self.host.send(type="reset_final")
+            self.host.receive()
+            self.begin(f"hand_over('a'); {more}")
+            request = self.host.receive()
+            self.host.send(type="thread_result", id=request["id"], success=True, description="D")
+            if expected is None:
+                self.answer_thread(self.host.receive())
+            done = self.finish()
+            self.assertEqual((done["final_value"], done["stderr"]), (expected, ""))
+
     def test_good_and_failed_threads_differ(self) -> None:
         show = "print(t.upper(), t.id, t.ok, [t.error], t.files_changed, t.duration_ms, t.cost_usd)"
         self.assert_prints(show, f"TASK {self.make_thread(True)} True [''] ['a.py'] 12 0.0")
