@@ -104,7 +104,7 @@ func (d *Dashboard) pullsJSON(c echo.Context) error {
 	}
 	reports := make([]pullReport, len(found))
 	for i, p := range found {
-		opener := d.heading(p.Run)
+		opener := d.pullHeading(p)
 		reports[i] = pullReport{
 			Repo: opener.Repo, Number: p.Number, URL: opener.RepoURL + "/pull/" + strconv.Itoa(p.Number), Title: opener.Title,
 			State: p.State, Proof: p.Proof, Run: opener.ID, CreatedAt: opener.Created, Runs: p.Runs, CostUSD: p.CostUSD, CostEstimated: p.CostEstimated,

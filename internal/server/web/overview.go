@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"swarmbot/internal/app/record"
 	"swarmbot/internal/run"
 	"swarmbot/internal/server/web/page"
 	"swarmbot/internal/server/web/stats"
@@ -83,10 +84,19 @@ func (d *Dashboard) overview(c echo.Context) error {
 	view.Older = older
 	for _, p := range pulls {
 		view.Pulls = append(view.Pulls, pullRow{
-			Run: d.heading(p.Run), Number: p.Number, Runs: p.Runs, State: p.State, Proof: p.Proof, Cost: amount{p.CostUSD, p.CostEstimated},
+			Run: d.pullHeading(p), Number: p.Number, Runs: p.Runs, State: p.State, Proof: p.Proof, Cost: amount{p.CostUSD, p.CostEstimated},
 		})
 	}
 	frame := who.frame()
 	frame.Live.Seconds = 15
 	return overviewPage.Render(c, http.StatusOK, d.Secrets, frame, view)
+}
+
+// pullHeading is the heading of the run that opened p, with the title that it gave to p.
+func (d *Dashboard) pullHeading(p store.OpenedPull) heading {
+	h := d.heading(p.Run)
+	if opener, err := record.Decode(p.Run); err == nil && opener.Titled != "" {
+		h.Title = opener.Titled
+	}
+	return h
 }

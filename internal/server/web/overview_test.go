@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"swarmbot/internal/app/record"
 	"swarmbot/internal/run"
 	"swarmbot/internal/server/web/stats"
 	githubsim "swarmbot/internal/sim/github"
@@ -18,9 +19,10 @@ import (
 
 // opened finishes a run that has opened a pull request.
 func (s *site) opened(repo *githubsim.Repo, number int, state store.PullState, proof run.ProofVerdict, usd float64) string {
-	w := s.start(repo, run.Request{Title: fmt.Sprint("Change ", number)})
+	w := s.start(repo, run.Request{Title: "An issue"})
 	w.spend("planner", usd)
 	testutil.OK(s.t, w.OpenedPull(s.t.Context(), number, state))
+	testutil.OK(s.t, w.SaveState(s.t.Context(), record.State{Titled: fmt.Sprint("Change ", number)}))
 	return w.end(run.Result{Status: run.Verified, Check: &run.Check{Commands: []run.Command{{Stage: "verify"}}, Proof: run.Proof{Verdict: proof}}})
 }
 
