@@ -71,6 +71,9 @@ func TestTheHostDecidesWhatIsReproduced(t *testing.T) {
 	unit := func(body string) run.TestFile {
 		return run.TestFile{Path: "test_new.py", Content: cartTest + body + "\n", Command: "python3 -m unittest test_new"}
 	}
+	script := func(content, command string) run.TestFile {
+		return run.TestFile{Path: "test_a.sh", Content: content + "\n", Command: command}
+	}
 	shows, oldTest := unit("self.assertEqual(cart.total([]), 0)"), cartTest+"self.assertEqual(cart.total([]), 0)\n"
 	with := func(change func(*run.TestFile)) run.TestFile { test := shows; change(&test); return test }
 	reports := []finding{
@@ -82,6 +85,13 @@ func TestTheHostDecidesWhatIsReproduced(t *testing.T) {
 		{"unbuilt", "", unit("import missing")},
 		{"flaky", "", unit("os.mkdir('/tmp/once') if not os.path.exists('/tmp/once') else self.fail()")},
 		{"other test", "", with(func(f *run.TestFile) { f.Command = "python3 -m unittest test_old" })},
+		{"one is skipped", "", unit("pass\n    def test_more(self): self.skipTest('no database')")},
+		{"never called", "", with(func(f *run.TestFile) { f.Command = "python3 test_new.py" })},
+		{"status is lost", "", script("exit 1", "sh test_a.sh | cat")},
+		{"the command decides", "", script("true", "sh test_a.sh; ! grep -q half cart.py")},
+		{"the command needs new code", "", script("true", "python3 -c 'from cart import half; assert half(4) == 2' test_a.sh")},
+		{"a script passes", "", script("true", "sh test_a.sh")},
+		{"a script needs new code", "", script("python3 -c 'from cart import half; assert half(4) == 2'", "sh test_a.sh")},
 		{"source", "", with(func(f *run.TestFile) { f.Path = "cart.py" })},
 		{"through a file", "", with(func(f *run.TestFile) { f.Path = "cart.py/test_a.py" })},
 		{"edits a test", "", with(func(f *run.TestFile) { f.Path, f.Content = "test_old.py", "# new\n"+oldTest })},
@@ -111,10 +121,12 @@ FINAL("\n".join(result.text.split(":")[0] for result in call_tools(calls)))`)
 	testutil.Equal(t, said, map[string]string{
 		"shows": "reproduced", "bad fix": "reproduced", "passes": "passes", "always fails": "fails_on_base", "new code": "head_only",
 		"unbuilt": "unbuilt", "flaky": "flaky", "other test": "other_failure", "loud": "reproduced",
+		"one is skipped": "no_test", "never called": "no_test", "a script passes": "passes", "a script needs new code": "head_only",
+		"status is lost": "ignored", "the command decides": "ignored", "the command needs new code": "ignored",
 		"source": "refused", "through a file": "refused", "edits a test": "refused", "outside": "refused", "absolute": "refused",
 		"in .git": "refused", "workflow": "refused", "hidden": "refused", "large": "refused",
 	})
-	testutil.Equal(t, []any{len(kept), kept["passes"].Title}, []any{len(reports) - 1, ""})
+	testutil.Equal(t, []any{len(kept), kept["passes"].Title}, []any{len(reports) - 2, ""})
 	testutil.Equal(t, []string{kept["shows"].Suggestion, kept["bad fix"].Suggestion}, []string{"    return sum(items)", ""})
 	testutil.Equal(t, kept["shows"].Test.Failing, []string{"test_new.py::Cart::test_it"})
 	testutil.Contains(t, kept["shows"].Test.Output, "1 != 0")
@@ -190,6 +202,25 @@ func TestATestThatHangsProvesNothing(t *testing.T) {
     "test": {"path": "test_a.sh", "content": "sleep 600", "command": "sh test_a.sh"}})`).execute()
 	expect(t, result, run.NoChanges, "")
 	testutil.Equal(t, result.Findings[0].Test.State, run.TestTimedOut)
+}
+
+func TestAProofThatIsCutOffIsNotReported(t *testing.T) {
+	t.Parallel()
+	g := newFixture(t, files{".github/swarm.yml": "verify: sleep 600"}, nil)
+	result := g.review(files{"a": ""}, `1 / 0`).execute()
+	testutil.Equal(t, result.Cause, run.CauseScript)
+	testutil.Equal(t, g.run.gate.Assessed().Head, nil)
+}
+
+func TestAnExplorationThatIsNotAskedForAgainEnds(t *testing.T) {
+	t.Parallel()
+	g := newFixture(t, files{}, modelsim.Turns(modelsim.Call("shell", map[string]any{"command": "true"}), modelsim.Say("Because.")))
+	g.start(run.Request{Mode: run.ModeAsk, Script: `explore("Why?")`})
+	_, err := g.stopWhen(errors.New("crash"), func(e run.Event) bool { return e.Step != nil }).attempt()
+	testutil.Equal(t, err != nil, true)
+	g.job.Observe, g.job.Attempt, g.job.Request.Script = nil, 2, `FINAL("No need.")`
+	g.execute()
+	testutil.Equal(t, g.run.journal.State().Explorations[0].Error, "interrupted before it finished")
 }
 
 func TestAPlanCanExplore(t *testing.T) {

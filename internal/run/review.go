@@ -41,6 +41,9 @@ type Reproduction struct {
 // Shows reports whether the test fails because of the change.
 func (r Reproduction) Shows() bool { return r.State == Reproduced || r.State == ReproducedOnHead }
 
+// Decides reports whether the test shows the fault, or that there is none.
+func (r Reproduction) Decides() bool { return r.Shows() || r.State == PassesOnHead }
+
 // ReproductionState is what the runs of a finding's test showed.
 type ReproductionState string
 
@@ -55,6 +58,7 @@ const (
 	TestTimedOut     ReproductionState = "timed_out"
 	TestDoesNotLoad  ReproductionState = "unbuilt"
 	TestNotSelected  ReproductionState = "no_test"
+	TestIsIgnored    ReproductionState = "ignored" // the command ends the same with the file broken
 	TestIsFlaky      ReproductionState = "flaky"
 	OtherFailure     ReproductionState = "other_failure" // the command fails, but not in the file's tests
 	FailsOnBase      ReproductionState = "fails_on_base"

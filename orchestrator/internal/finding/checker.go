@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -55,19 +56,28 @@ func (c *Checker) Reproduce(ctx context.Context, test run.TestFile) (run.Reprodu
 		return r, nil
 	}
 	head := c.run(ctx, c.Head, test)
-	if r.State, r.Output = head.state, head.output; head.state == failed {
+	decisive, commit := head, c.Head
+	switch r.State, r.Output = head.state, head.output; {
+	case head.state == failed:
 		base := c.run(ctx, c.Base, test)
 		if r.State, r.Failing = compare(head, base); !r.Shows() {
 			r.Output = base.output
+		} else if r.State == run.Reproduced {
+			decisive, commit = base, c.Base
 		}
 		r.Failing = r.Failing[:min(len(r.Failing), maxNames)]
-	} else if head.state == run.PassesOnHead && !head.exitedZero {
+	case head.state == run.PassesOnHead && !head.exitedZero:
 		r.State = run.OtherFailure
+	case head.state == run.PassesOnHead && head.skipped: // that may be the one that shows the fault
+		r.State = run.TestNotSelected
+	}
+	if r.Decides() && !decisive.traced && c.runWith(ctx, commit, test, broken(test), 1).repeats(decisive) {
+		r.State, r.Failing = run.TestIsIgnored, nil
 	}
 	if ctx.Err() != nil {
 		return r, context.Cause(ctx)
 	}
-	if r.Shows() || r.State == run.PassesOnHead {
+	if r.Decides() {
 		c.decided.Store(test, r)
 	}
 	return r, nil
@@ -127,9 +137,24 @@ func (c *Checker) suggestion(ctx context.Context, f run.Finding) string {
 }
 
 // run returns how test ends on commit.
-func (c *Checker) run(ctx context.Context, commit string, test run.TestFile) (r result) {
+func (c *Checker) run(ctx context.Context, commit string, test run.TestFile) result {
+	return c.runWith(ctx, commit, test, test.Content, runs)
+}
+
+// broken returns what no language can run, to take the place of a test's content. A
+// command that ends no differently with it does not depend on the file.
+func broken(test run.TestFile) string {
+	const nonsense = ") broken on purpose (\n"
+	if first, _, _ := strings.Cut(test.Content, "\n"); strings.HasPrefix(first, "#!") {
+		return first + "\n" + nonsense
+	}
+	return nonsense
+}
+
+// runWith is run with the given content in the test's file.
+func (c *Checker) runWith(ctx context.Context, commit string, test run.TestFile, content string, times int) (r result) {
 	defer func() { r.output = text.Middle(c.Redact(r.output), maxOutput) }()
-	commit, err := c.place(ctx, commit, test)
+	commit, err := c.place(ctx, commit, test, content)
 	if err != nil {
 		return result{state: run.TestRefused, output: err.Error()}
 	}
@@ -137,7 +162,7 @@ func (c *Checker) run(ctx context.Context, commit string, test run.TestFile) (r 
 		return result{state: run.TestLacksSetup}
 	}
 	defer c.Slots.Release(1)
-	check, err := c.Workspace.Repeat(ctx, commit, test.Command, runs, timeout)
+	check, err := c.Workspace.Repeat(ctx, commit, test.Command, times, timeout)
 	if err != nil {
 		return result{state: run.TestLacksSetup, output: err.Error()}
 	}

@@ -8,7 +8,7 @@ import (
 	"swarmbot/internal/testutil"
 )
 
-var goTest = run.TestFile{Path: "cart/empty_test.go", Content: "func TestEmpty(t *testing.T) {}\nfunc TestNil(t *testing.T) {}", Command: "go test ./..."}
+var goTest = run.TestFile{Path: "cart/empty_test.go", Content: "// As in TestOld.\nfunc TestEmpty(t *testing.T) {}\nfunc TestNil(t *testing.T) {}", Command: "go test ./..."}
 
 func ran(exitCode int, tests ...run.Test) run.Command {
 	return run.Command{Stage: "verify", ExitCode: exitCode, Report: run.TestReport{Runners: []string{"any"}, Tests: tests}}
@@ -45,6 +45,8 @@ func TestOnlyTheFilesOwnTestsCount(t *testing.T) {
 		"the runner ends early":     {goTest, ran(0, inCart("TestEmpty", run.TestPassed), run.Test{Name: "did not finish", Outcome: run.TestFailed, Whole: true}), run.OtherFailure},
 		"a namesake in other files": {python, ran(1, run.Test{Name: "tests/test_a.py::test_empty", Group: "tests/test_a.py", Outcome: run.TestFailed}), run.OtherFailure},
 		"by its class":              {java, ran(1, run.Test{Name: "com.acme.EmptyTest::empty", Group: "com.acme.EmptyTest", Outcome: run.TestFailed}), failed},
+		"a test that it mentions":   {goTest, ran(1, inCart("TestOld", run.TestFailed)), run.OtherFailure},
+		"in another class":          {java, ran(1, run.Test{Name: "com.acme.CartTest::empty", Group: "com.acme.CartTest", Outcome: run.TestFailed}), run.OtherFailure},
 		"a script fails":            {script, exits(1, "expected 2"), failed},
 		"its program is missing":    {script, exits(127, ""), run.TestDoesNotLoad},
 		"it has a syntax error":     {script, exits(2, "empty.sh: 1: Syntax error"), run.TestDoesNotLoad},

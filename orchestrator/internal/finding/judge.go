@@ -21,6 +21,8 @@ type result struct {
 	state            run.ReproductionState
 	failing, passing []string // of the file's tests, if a runner names them
 	exitedZero       bool
+	skipped          bool // some test of the file was
+	traced           bool // a runner has placed its tests in the file, so the result is surely that file's
 	output           string
 }
 
@@ -36,6 +38,14 @@ func (r result) against(earlier []string) run.ReproductionState {
 		return run.TestNotSelected
 	}
 	return r.state
+}
+
+// repeats reports whether r, the result with the test's file broken, is just what came with the file whole.
+func (r result) repeats(whole result) bool {
+	if r.state != whole.state || r.exitedZero != whole.exitedZero || !slices.Equal(r.failing, whole.failing) {
+		return false
+	}
+	return r.state != failed || len(r.failing) > 0 || r.output == whole.output // a broken file fails too, in other words
 }
 
 // judge returns the result on which all the runs of a check agree.
@@ -82,6 +92,8 @@ func judgeOne(test run.TestFile, c run.Command) result {
 		r.judgeTests(test, c.Report.Tests)
 	case !strings.Contains(test.Command, stem): // the exit status is of something else
 		r.state = run.TestNotSelected
+	case c.OK() && r.output == "" && onlyDefinesTests(test):
+		r.state = run.TestNotSelected
 	case c.OK():
 		r.state = run.PassesOnHead
 	case c.ExitCode == 126 || c.ExitCode == 127 || doesNotLoad(c.Output):
@@ -92,10 +104,21 @@ func judgeOne(test run.TestFile, c run.Command) result {
 	return r
 }
 
+var testFunction = regexp.MustCompile(`\bdef (test\w*)`)
+
+// onlyDefinesTests reports whether a file has a test that only a runner would call, as
+// `python test_cart.py` does not.
+func onlyDefinesTests(test run.TestFile) bool {
+	return slices.ContainsFunc(testFunction.FindAllStringSubmatch(test.Content, -1), func(match []string) bool {
+		return strings.Count(test.Content, match[1]) == 1
+	})
+}
+
 // judgeTests goes by the tests of the file alone, whatever else the command ran.
 func (r *result) judgeTests(test run.TestFile, tests []run.Test) {
 	var unbuilt, crashed, others bool
 	for _, t := range tests {
+		r.traced = r.traced || t.Group == test.Path || path.Ext(test.Path) == ".go"
 		covers := t.Whole && slices.Contains([]string{"", test.Path, path.Dir(test.Path)}, t.Group)
 		switch own := !t.Whole && belongs(t, test); {
 		case t.Outcome == run.TestUnbuilt && (own || covers):
@@ -104,6 +127,8 @@ func (r *result) judgeTests(test run.TestFile, tests []run.Test) {
 			r.failing = append(r.failing, t.Name)
 		case own && t.Outcome == run.TestPassed:
 			r.passing = append(r.passing, t.Name)
+		case own && t.Outcome == run.TestSkipped:
+			r.skipped = true
 		case t.Failed():
 			crashed, others = crashed || covers, true
 		}
@@ -127,15 +152,23 @@ var identifier = regexp.MustCompile(`[\pL\pN_]+`)
 // belongs reports whether t is a test of the file. Where a runner groups by package
 // or class, the file must have the test's name.
 func belongs(t run.Test, test run.TestFile) bool {
-	switch ext := path.Ext(test.Path); {
-	case t.Group == test.Path:
-		return true
-	case ext == ".go" && t.Group != path.Dir(test.Path), ext != ".go" && ext != "" && path.Ext(t.Group) == ext:
-		return false
-	}
+	ext := path.Ext(test.Path)
 	name, _, _ := strings.Cut(strings.TrimPrefix(t.Name, t.Group+"::"), "/")
 	if i := strings.LastIndex(name, "::"); i >= 0 {
 		name = name[i+len("::"):]
 	}
-	return slices.Contains(identifier.FindAllString(test.Content, -1), identifier.FindString(name))
+	name = identifier.FindString(name)
+	words := identifier.FindAllString(test.Content, -1)
+	switch {
+	case t.Group == test.Path:
+		return true
+	case ext == ".go":
+		return t.Group == path.Dir(test.Path) && strings.Contains("\n"+test.Content, "\nfunc "+name+"(")
+	case ext != "" && path.Ext(t.Group) == ext:
+		return false
+	case slices.Contains([]string{".java", ".kt", ".scala", ".groovy"}, ext):
+		class := t.Group[strings.LastIndexAny(t.Group, ".:")+1:]
+		return slices.Contains(words, identifier.FindString(class)) && slices.Contains(words, name)
+	}
+	return slices.Contains(words, name)
 }

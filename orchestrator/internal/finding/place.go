@@ -52,14 +52,14 @@ func (c *Checker) admit(test run.TestFile) error {
 	return errors.New(message.Render("prompts/test-exists", name))
 }
 
-// place returns a child of commit with the test. That takes the place of another
-// version of itself, but of no source file, link or directory.
-func (c *Checker) place(ctx context.Context, commit string, test run.TestFile) (string, error) {
+// place returns a child of commit with content as the test's file. That takes the place of
+// another version of the test, but of no source file, link or directory.
+func (c *Checker) place(ctx context.Context, commit string, test run.TestFile, content string) (string, error) {
 	switch name, entry, err := inTheWay(c.Objects, commit, test.Path); {
 	case err != nil:
 		return "", err
 	case name == "", name == test.Path && isFile(entry) && (sides.IsTest(name) || c.holds(entry, test.Content)):
-		return c.commitWith(ctx, commit, test.Path, modeOf(test), test.Content)
+		return c.commitWith(ctx, commit, test.Path, modeOf(test), content)
 	default:
 		return "", errors.New(message.Render("prompts/test-exists", name))
 	}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/message"
@@ -27,6 +28,9 @@ func (g Gate) Assess(ctx context.Context, base string) {
 	check, err := g.Tester.Test(ctx, base, g.Base)
 	if err == nil {
 		check.Tests.Dropped, err = g.Tester.Dropped(ctx, base, check)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) { // the review has ended or is put off, and a resume tries again
+		return
 	}
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)

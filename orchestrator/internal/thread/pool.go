@@ -169,8 +169,8 @@ func (p *Pool) commit(ctx context.Context, t *run.Thread, result AgentResult) (b
 	return bundle, err
 }
 
-// FailInterrupted ends the threads that a crash cut off and that the script has
-// not asked for again. No thread may be running.
+// FailInterrupted ends the threads and explorations that a crash cut off and that
+// the script has not asked for again. None may be running.
 func (p *Pool) FailInterrupted(ctx context.Context) {
 	for _, t := range p.journal.State().Threads {
 		if !t.Done() {
@@ -179,6 +179,12 @@ func (p *Pool) FailInterrupted(ctx context.Context) {
 				t.Attempt, t.Finished, t.Error = 0, time.Now().UTC(), "interrupted before it finished"
 				t.Cancelled = isCancelled(ctx)
 			})
+		}
+	}
+	for _, e := range p.journal.State().Explorations {
+		if !e.Done() {
+			e.Finished, e.Error, e.Cancelled = time.Now().UTC(), "interrupted before it finished", isCancelled(ctx)
+			p.journal.Add(run.Event{Exploration: &e})
 		}
 	}
 }
