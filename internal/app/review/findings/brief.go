@@ -47,11 +47,7 @@ func (p Pull) Brief(ctx context.Context, c *Change, known []Finding, mayNarrow b
 
 // narrow limits b to what has changed since last, if that review has seen all the rest.
 func (b *Brief) narrow(ctx context.Context, last Verdict) error {
-	skipped := map[string]bool{}
-	for _, name := range slices.Concat(slices.Collect(maps.Values(last.Skipped))...) {
-		skipped[name] = true
-	}
-	if !last.Complete() || !b.keepsBaseOf(ctx, last) || slices.ContainsFunc(b.Files, func(f File) bool { return skipped[f.Path] }) {
+	if !last.Complete() || !b.keepsBaseOf(ctx, last) || b.needsAnyOf(last.Skipped) {
 		return nil
 	}
 	if _, err := b.objects.Resolve(ctx, last.Commit); errors.Is(err, repo.ErrNotFound) { // a force push has replaced it
@@ -66,10 +62,20 @@ func (b *Brief) narrow(ctx context.Context, last Verdict) error {
 	if err != nil {
 		return err
 	}
-	if len(news.Unreviewed) == 0 {
+	// An edit alone does not show that its file was moved to a path that is skipped.
+	if len(news.Unreviewed) == 0 && !b.needsAnyOf(news.Skipped) {
 		b.since, b.changed = last.Commit, news.Files
 	}
 	return nil
+}
+
+// needsAnyOf reports whether any of the skipped files needs a review in this change.
+func (c *Change) needsAnyOf(skipped Groups) bool {
+	names := map[string]bool{}
+	for _, name := range slices.Concat(slices.Collect(maps.Values(skipped))...) {
+		names[name] = true
+	}
+	return slices.ContainsFunc(c.Files, func(f File) bool { return names[f.Path] })
 }
 
 // keepsBaseOf reports whether the base still has all that it shared with an earlier head. If

@@ -1,6 +1,9 @@
 package findings
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 
 	"swarmbot/internal/config"
@@ -43,11 +46,17 @@ func TestOnlyWhatACompleteReviewHasSeenIsLeftOut(t *testing.T) {
 }
 
 func TestIgnoringAPathDoesNotExcuseAMoveThere(t *testing.T) {
-	p := newProject(t, files{"auth.py": "check()\n", "docs/a": "a\n"})
+	checks := strings.Repeat("check()\n", 20)
+	p := newProject(t, files{"auth.py": checks, "docs/a": "a\n"})
 	p.config = config.Review{Ignore: []string{"docs/**"}}
 	p.git("mv", "auth.py", "docs/auth.py")
 	c := p.commit(files{"docs/a": "b\n"})
 	testutil.Equal(t, []any{c.Skipped, c.Files[0].Path}, []any{Groups{"review.ignore": {"docs/a"}}, "docs/auth.py"})
+
+	// Nor an edit there, after the move was reviewed.
+	b := Brief{Change: p.commit(files{"docs/auth.py": checks + "skip()\n"})}
+	testutil.OK(t, b.narrow(t.Context(), Verdict{Commit: c.Head, MergeBase: c.Base, Skipped: c.Skipped, Result: run.Result{Status: run.NoChanges}}))
+	testutil.Equal(t, []string{b.Files[0].Path, b.since}, []string{"docs/auth.py", ""})
 }
 
 func TestATestWithNoResultLeavesItsFindingToAModel(t *testing.T) {
@@ -63,6 +72,8 @@ func TestATestWithNoResultLeavesItsFindingToAModel(t *testing.T) {
 	var known []any
 	for _, f := range request["known"].([]map[string]any) {
 		known = append(known, f["id"])
+		// Copies of the released recipe pass these to a dataclass, so one more would break them.
+		testutil.Equal(t, slices.Sorted(maps.Keys(f)), strings.Fields("body dismissed edited id line path severity title"))
 	}
 	testutil.Equal(t, []any{len(b.Tests()), known, request["reproduced"]}, []any{3, []any{"reproduced", "unbuilt"}, []string{"reproduced"}})
 }

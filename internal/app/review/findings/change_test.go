@@ -156,6 +156,28 @@ func TestADismissalCoversOnlyItsOwnFault(t *testing.T) {
 	}
 }
 
+func TestATestCoversOnlyItsOwnFault(t *testing.T) {
+	t.Parallel()
+	test := func(path string) *run.Reproduction {
+		return &run.Reproduction{State: run.Reproduced, TestFile: run.TestFile{Path: path}}
+	}
+	known := Finding{ID: "old", Finding: run.Finding{Line: 10, Severity: "medium", Title: "Overflow", Test: test("first")}}
+	for name, c := range map[string]struct {
+		reported run.Finding
+		same     bool
+	}{
+		"in other words, with another test": {run.Finding{Line: 10, Severity: "medium", Title: "Wraps", Test: test("second")}, true},
+		"more severe, on its line":          {run.Finding{Line: 10, Severity: "high", Title: "Injection"}, false},
+		"its like elsewhere in the file":    {run.Finding{Line: 200, Severity: "medium", Title: "Overflow"}, false},
+	} {
+		reported := []Finding{{Finding: c.reported}}
+		recognise([]Finding{known}, reported, "new")
+		if got := reported[0]; (got.ID == "old") != c.same || (got.Test == known.Test) != c.same {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
 func TestAFindingIsNoMilderUntilItsFileChanges(t *testing.T) {
 	t.Parallel()
 	known := Finding{ID: "old", Blob: "same", Finding: run.Finding{Line: 1, Severity: "high"}}

@@ -151,20 +151,18 @@ func (c *Change) follow(f Finding) Finding {
 }
 
 // sameness lists the ways to know a finding again, the surest first. Models do
-// not repeat their words, so the line alone will do; but a writer who dismissed
-// one fault has dismissed neither a more severe one nor its like elsewhere in the file.
+// not repeat their words, so the line alone will do.
 var sameness = []func(known, reported Finding) bool{
 	func(k, r Finding) bool { return k.Line == r.Line && strings.EqualFold(k.Title, r.Title) },
-	func(k, r Finding) bool { return k.Line == r.Line && !k.Edited && (k.DismissedBy == "" || k.covers(r)) },
-	func(k, r Finding) bool {
-		return strings.EqualFold(k.Title, r.Title) && (k.DismissedBy == "" || k.covers(r))
-	},
+	func(k, r Finding) bool { return k.Line == r.Line && !k.Edited && k.covers(r) },
+	func(k, r Finding) bool { return strings.EqualFold(k.Title, r.Title) && k.covers(r) },
 }
 
-// covers reports whether the dismissal of f may extend to other: one that is no
-// more severe, and is beside f's line if that is still there.
+// covers reports whether f's dismissal or test, if it has one, may extend to other: one
+// that is no more severe, and is beside f's line if that is still there.
 func (f Finding) covers(other Finding) bool {
-	return rank(other.Severity) <= rank(f.Severity) && (f.Edited || distance(f.Line, other.Line) <= middle)
+	return f.DismissedBy == "" && !f.proven() ||
+		rank(other.Severity) <= rank(f.Severity) && (f.Edited || distance(f.Line, other.Line) <= middle)
 }
 
 // recognise gives each of reported the identity of the known finding that it
@@ -177,7 +175,7 @@ func recognise(known, reported []Finding, prefix string) (rest []Finding) {
 			r := &reported[i]
 			if at := slices.IndexFunc(rest, func(k Finding) bool { return k.Path == r.Path && same(k, *r) }); r.ID == "" && at >= 0 {
 				r.ID, r.Inline, r.DismissedBy = rest[at].ID, rest[at].Inline, rest[at].DismissedBy
-				if !r.Reproduced() && rest[at].Reproduced() {
+				if rest[at].proven() || !r.Reproduced() && rest[at].Reproduced() { // only its own test closes it
 					r.Test, r.Undecided = rest[at].Test, rest[at].Undecided
 				}
 				if (r.Blob == rest[at].Blob || rest[at].proven()) && rank(r.Severity) < rank(rest[at].Severity) {
