@@ -21,6 +21,9 @@ const (
 	MaxInput  = 10 << 20 // bytes
 	maxPixels = 40_000_000
 	maxSide   = 16_384
+	// maxScanned bounds a JPEG's scans times its pixels. Each scan is a pass over the
+	// whole image, and takes only a few bytes. Encoders write about ten.
+	maxScanned = 64 * maxPixels
 )
 
 // What a model gets. A run may fall back on any provider, so these are the lowest
@@ -45,7 +48,10 @@ func Is(data []byte) bool {
 // decoding bounds the memory that images take in one process.
 var decoding sync.Mutex
 
-// Check reads only an image's header, and refuses one that is too large to decode.
+// startOfScan is JPEG's marker. Metadata may hold these bytes too, about once in 65,000.
+var startOfScan = []byte{0xff, 0xda}
+
+// Check refuses an image that would take too much memory or time to decode.
 func Check(data []byte) (size image.Config, format string, err error) {
 	size, format, err = image.DecodeConfig(bytes.NewReader(data))
 	switch {
@@ -56,6 +62,8 @@ func Check(data []byte) (size image.Config, format string, err error) {
 	case min(size.Width, size.Height) < 1, max(size.Width, size.Height) > maxSide, size.Width*size.Height > maxPixels:
 		err = fmt.Errorf("the image has %d × %d pixels; the limit is %d million, and %d on a side",
 			size.Width, size.Height, maxPixels/1_000_000, maxSide)
+	case format == "jpeg" && bytes.Count(data, startOfScan) > maxScanned/(size.Width*size.Height):
+		err = fmt.Errorf("the image has %d scans, too many to decode at its size", bytes.Count(data, startOfScan))
 	}
 	return size, format, err
 }

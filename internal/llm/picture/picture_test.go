@@ -52,15 +52,26 @@ func claiming(t *testing.T, width, height uint32) string {
 	return string(data)
 }
 
+// progressive returns a valid grey JPEG of 6,000 × 6,000 pixels, in which each scan takes 76 bytes.
+func progressive(scans int) string {
+	const frame = "\xff\xc2\x00\x0b\x08\x17\x70\x17\x70\x01\x01\x11\x00"
+	codes := "\xff\xc4\x00\x14\x10\x01" + strings.Repeat("\x00", 15) + "\xe0" // one, which skips 16,384 blocks
+	scan := "\xff\xda\x00\x08\x01\x01\x00\x01\x3f\x00" + strings.Repeat("\x00", 66)
+	return "\xff\xd8" + frame + codes + strings.Repeat(scan, scans) + "\xff\xd9"
+}
+
 func TestWhatIsTooLargeIsRefusedBeforeDecoding(t *testing.T) {
 	t.Parallel()
 	for want, data := range map[string]string{
 		"has 10000 × 10000 pixels": claiming(t, 10_000, 10_000),
 		"has 1 × 30000000 pixels":  claiming(t, 1, 30_000_000),
 		"larger than 10 MB":        testutil.PNG(t, 1, 1) + strings.Repeat(" ", MaxInput),
+		"has 72 scans":             progressive(72),
 		"cannot be read":           claiming(t, 50, 50),
 	} {
 		_, err := Fit([]byte(data))
 		testutil.Contains(t, fmt.Sprint(err), want)
 	}
+	_, _, err := Check([]byte(progressive(20)))
+	testutil.OK(t, err)
 }
