@@ -13,9 +13,6 @@ import (
 // minHistory is the size, in bytes, below which shortening gains nothing.
 const minHistory = 400
 
-// imageSize is how many bytes of text take about as much of a window as an image does.
-const imageSize = 8000
-
 type recap struct{ Prompt, Outline string }
 
 var recapPrompt = templates.Text[recap]("agents/recap.md")
@@ -53,11 +50,11 @@ func (h *history) extend(news llm.Message) {
 // takes no model call, which could fail and would not fit anyway.
 func (h *history) shorten() (bool, error) {
 	pairs := h.messages[1:]
-	total := len(h.outline) + size(pairs)
+	total := len(h.outline) + llm.Size(pairs)
 	if total < minHistory {
 		return false, nil
 	}
-	for len(pairs) > 0 && size(pairs) > total/4 {
+	for len(pairs) > 0 && llm.Size(pairs) > total/4 {
 		h.outline += outline(pairs[0], pairs[1])
 		pairs = pairs[2:]
 	}
@@ -67,24 +64,6 @@ func (h *history) shorten() (bool, error) {
 	first, err := recapPrompt.Render(recap{h.prompt, h.outline})
 	h.messages = slices.Concat([]llm.Message{{Role: llm.User, Text: first, Images: h.images}}, pairs)
 	return true, err
-}
-
-func size(messages []llm.Message) (bytes int) {
-	for _, m := range messages {
-		bytes += len(m.Text) + len(m.Images)*imageSize
-		for _, call := range m.Calls {
-			bytes += len(call.Args)
-		}
-		for _, result := range m.Results {
-			bytes += len(result.Text)
-		}
-		if m.Reasoning != nil {
-			for _, block := range m.Reasoning.Blocks {
-				bytes += len(block)
-			}
-		}
-	}
-	return bytes
 }
 
 func outline(reply, answer llm.Message) string {

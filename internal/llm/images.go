@@ -19,6 +19,8 @@ const (
 	imageTokens = 8_000
 	// miniImageTokens is that bound for gpt-4o-mini, which counts 33 times as many as gpt-4o.
 	miniImageTokens = 50_000
+	// imageSize is how many bytes of text take about as much of a window as an image does.
+	imageSize = 8000
 )
 
 var (
@@ -70,8 +72,9 @@ func (a *attempt) dropsRefusedImages(refusal *ProviderError) bool {
 	case !a.sendsImages():
 		return false
 	case errors.Is(kind, ErrContextFull):
-		// In a longer conversation, the caller has other things to shorten.
-		a.withoutImages = len(a.request.Messages) == 1
+		// The caller can shorten only what follows the first message.
+		first, later := a.request.Messages[0], a.request.Messages[1:]
+		a.withoutImages = len(first.Images)*imageSize > Size(later)
 	case kind == nil && refusal.status() != http.StatusTooManyRequests && aboutImages.MatchString(refusal.message()):
 		a.withoutImages, a.quirks.noImages = true, lacksVision.MatchString(refusal.message())
 	}

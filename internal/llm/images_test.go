@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -98,6 +99,22 @@ func TestACallGoesOnWithoutImagesThatAreRefused(t *testing.T) {
 			testutil.Equal(t, unseen, []string{modelsim.Model, modelsim.Model})
 		})
 	}
+}
+
+func TestImagesThatCrowdOutTheConversationAreLeftOut(t *testing.T) {
+	t.Parallel()
+	r := newFixture(t, config.OpenAIChat, func(r modelsim.Request) modelsim.Reply {
+		if len(r.Images()) > 0 {
+			return modelsim.Reply{ContextFull: true}
+		}
+		return answer
+	})
+	history := withImages(t)
+	testutil.Must(r.complete(history...))(t)
+
+	history[2].Results[0].Text = strings.Repeat("x", imageSize) // now there is more to gain by shortening
+	_, err := r.complete(history...)
+	testutil.Equal(t, errors.Is(err, ErrContextFull), true)
 }
 
 func TestAModelThatIsKnownToLackVisionIsSentNoImage(t *testing.T) {

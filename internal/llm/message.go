@@ -95,6 +95,25 @@ type Reply struct {
 	WindowFull bool `json:"window_full"` // it is Truncated because the history left too little room
 }
 
+// Size returns how much of a window messages take, as bytes of text.
+func Size(messages []Message) (bytes int) {
+	for _, m := range messages {
+		bytes += len(m.Text) + len(m.Images)*imageSize
+		for _, call := range m.Calls {
+			bytes += len(call.Args)
+		}
+		for _, result := range m.Results {
+			bytes += len(result.Text)
+		}
+		if m.Reasoning != nil {
+			for _, block := range m.Reasoning.Blocks {
+				bytes += len(block)
+			}
+		}
+	}
+	return bytes
+}
+
 func (m Message) checksum(model Model) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", model.Name, model.Provider.API, m.Text, m.Calls))
 	return fmt.Sprintf("%x", sum[:8])
