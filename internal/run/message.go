@@ -16,11 +16,16 @@ func Steerable(l Lifecycle, r Request) bool {
 }
 
 // FollowUp returns the request of the run that takes a message which r's run has not heard.
-// It keeps r's options, and only plans if r does.
-func (r Request) FollowUp(m Message) Request {
+// It keeps r's options, and only plans if r does. It has the earlier messages too, or it might undo what they asked for.
+func (r Request) FollowUp(m Message, earlier []Message) Request {
+	const where = "the run before this one"
+	r.Discussion = slices.Clip(r.Discussion)
 	if r.Instructions != "" {
-		r.Discussion = append(slices.Clip(r.Discussion), Comment{Author: "instructions", Where: "the run before this one", Body: r.Instructions})
+		r.Discussion = append(r.Discussion, Comment{Author: "instructions", Where: where, Body: r.Instructions})
 	}
-	r.Instructions, r.Plan, r.Recipe, r.Script, r.Repair = m.Text, "", "", "", false
+	for _, said := range earlier {
+		r.Discussion = append(r.Discussion, Comment{Author: said.By, Where: where, Body: said.Text})
+	}
+	r.Instructions, r.Plan, r.Recipe, r.Script, r.Repair, r.Tests = m.Text, "", "", "", false, nil
 	return r
 }

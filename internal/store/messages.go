@@ -30,6 +30,11 @@ func scanMessage(row scanner) (m Message, err error) {
 	return m, err
 }
 
+func scanSaid(row scanner) (run.Message, error) {
+	m, err := scanMessage(row)
+	return m.Message, err
+}
+
 // AddMessage keeps m for a run's worker or, if the run will not hear it, queues its
 // follow-up. It returns m as it is stored. Commands reach it through the package control.
 func (s *Store) AddMessage(ctx context.Context, runID string, m Message) (stored Message, err error) {
@@ -71,10 +76,7 @@ func (s *Store) Messages(ctx context.Context, runID string) ([]Message, error) {
 // Messages returns the messages that follow the number after, apart from those that have become follow-ups.
 func (l *Lease) Messages(ctx context.Context, after int) (messages []run.Message, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
-		messages, err = collect(l.store.read(ctx), func(row scanner) (run.Message, error) {
-			m, err := scanMessage(row)
-			return m.Message, err
-		}, selectMessages+` WHERE run_id = $1 AND number > $2 AND follow_up = '' ORDER BY number`, l.run.ID, after)
+		messages, err = collect(l.store.read(ctx), scanSaid, selectMessages+` WHERE run_id = $1 AND number > $2 AND follow_up = '' ORDER BY number`, l.run.ID, after)
 		return err
 	})
 	return messages, wrap("reading the run's messages", err)
@@ -103,9 +105,13 @@ func (s *Store) followUpUnheard(tx session, runID string) error {
 
 // followUp queues the run that takes m in place of r, with r's attachments.
 func (s *Store) followUp(tx session, r Run, m Message) (id string, _ error) {
+	earlier, err := collect(tx, scanSaid, selectMessages+` WHERE run_id = $1 AND number < $2 ORDER BY number`, r.ID, m.Number)
+	if err != nil {
+		return "", err
+	}
 	next, _, err := s.createRun(tx, Run{
 		Key: m.Intent, Installation: r.Installation, RepoID: r.RepoID, Repo: r.Repo, Number: r.Number, Root: r.Root,
-		Lane: r.Lane, Request: r.Request.FollowUp(m.Message), Origin: m.Origin,
+		Lane: r.Lane, Request: r.Request.FollowUp(m.Message, earlier), Origin: m.Origin,
 	})
 	if err == nil {
 		err = copyAttachments(tx, r.ID, next.ID)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"swarmbot/internal/run"
 	"swarmbot/internal/testutil"
 )
@@ -17,7 +19,7 @@ func tell(t *testing.T, s *Store, runID, text string) Message {
 func TestEveryMessageIsHeardOrBecomesAFollowUp(t *testing.T) {
 	everywhere(t, func(t *testing.T, db database) {
 		s, other, ctx := db.open(t), db.open(t), t.Context()
-		request := run.Request{Mode: run.ModeChange, Title: "A cart", Instructions: "Mend it.", Plan: "1. Mend.", BudgetUSD: 2}
+		request := run.Request{Mode: run.ModeChange, Title: "A cart", Instructions: "Mend it.", Plan: "1. Mend.", BudgetUSD: 2, Tests: []run.TestFile{{}}}
 		l := start(t, s, Run{ID: "r", Installation: 1, Number: 7, Lane: "lane", Request: request})
 		testutil.OK(t, s.AddAttachments(ctx, "r", []run.Attachment{{URL: "b", Data: []byte{0}, Late: true}, {URL: "a", Problem: "gone"}, {URL: "b"}}))
 		for _, text := range []string{"first\x00", "second", "first\x00"} {
@@ -38,10 +40,31 @@ func TestEveryMessageIsHeardOrBecomesAFollowUp(t *testing.T) {
 		unheard := reload(t, s, messages[1].FollowUp)
 		testutil.Equal(t, unheard.Request, run.Request{
 			Mode: run.ModeChange, Title: "A cart", Instructions: "second", BudgetUSD: 2,
-			Discussion: []run.Comment{{Author: "instructions", Where: "the run before this one", Body: "Mend it."}},
+			Discussion: []run.Comment{
+				{Author: "instructions", Where: "the run before this one", Body: "Mend it."},
+				{Author: "ann", Where: "the run before this one", Body: "first\x00"},
+			},
 		})
 		testutil.Equal(t, count(t, s, "runs"), 3)
 		testutil.Equal(t, testutil.Must(claim(t, s).Attachments(ctx))(t), []run.Attachment{{URL: "b", Data: []byte{0}}, {URL: "a", Problem: "gone"}})
+	})
+}
+
+func TestMessagesThatComeAsTheRunEndsEachGetOneFollowUp(t *testing.T) {
+	everywhere(t, func(t *testing.T, db database) {
+		s, other, ctx := db.open(t), db.open(t), t.Context()
+		l := start(t, s, Run{ID: "r", Installation: 1, Request: run.Request{Mode: run.ModeChange}})
+		const messages = 6
+		var senders errgroup.Group
+		for i := range 2 * messages { // each is delivered twice
+			senders.Go(func() error {
+				_, err := other.AddMessage(ctx, "r", Message{Intent: fmt.Sprint("comment ", i/2), Origin: []byte("{}")})
+				return err
+			})
+		}
+		finish(t, l, run.Verified)
+		testutil.OK(t, senders.Wait())
+		testutil.Equal(t, []int{count(t, s, "messages"), count(t, s, "runs")}, []int{messages, 1 + messages})
 	})
 }
 
