@@ -21,7 +21,7 @@ type Progress struct {
 type Message struct {
 	run.Message
 	Heard bool
-	Held  bool // for a retry, since the run was cancelled
+	Held  bool // the run was cancelled first, so only a retry would hear it
 }
 
 // At returns p for a run that has come as far as state.

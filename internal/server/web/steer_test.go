@@ -34,3 +34,25 @@ func TestTheBoxOnARunsPage(t *testing.T) {
 	testutil.Lacks(t, b.get(review).Body, `id="steer"`)
 	testutil.Equal(t, b.submit(review+"/steer", "text", "Pass it.").Status, http.StatusConflict)
 }
+
+func TestOnlyAWriterSteers(t *testing.T) {
+	s := newSite(t)
+	change := run.Request{Mode: run.ModeChange}
+	ours, theirs := s.queue(s.shop, change), s.queue(s.vault, change)
+	steer := "/runs/" + ours + "/steer"
+	narrowed := *s.config
+	narrowed.GitHub.AllowedOwners = []string{"widgets"}
+	b, _ := s.visitor("maintainer", "")
+
+	s.browser().post(steer, "text", "From nobody.")
+	testutil.Equal(t, b.submit("/runs/"+theirs+"/steer", "text", "Not mine.").Status, http.StatusNotFound)
+	testutil.Contains(t, b.submit(s.serve(&narrowed)+steer, "text", "Not served.").Body, "github.allowed_owners")
+	b.submit(steer, "text", "Sign in with "+adminToken)
+	s.shop.Grant("maintainer", "read")
+	testutil.Equal(t, b.submit(steer, "text", "No longer.").Status, http.StatusForbidden)
+
+	sent := append(testutil.Must(s.worker.Messages(t.Context(), ours))(t), testutil.Must(s.worker.Messages(t.Context(), theirs))(t)...)
+	testutil.Equal(t, len(sent), 1)
+	testutil.Contains(t, sent[0].By+": "+sent[0].Text, "maintainer: Sign in with")
+	testutil.Lacks(t, sent[0].Text, adminToken)
+}
