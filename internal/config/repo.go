@@ -45,8 +45,15 @@ type Repo struct {
 	BranchPrefix   string            `yaml:"branch_prefix"`
 	SignOff        bool              `yaml:"sign_off"`
 	Limits         Limits            `yaml:"limits"` // zero where not given: see Limits.Lower
+	Schedules      []Schedule        `yaml:"schedules"`
+	Extends        bool              `yaml:"extends"` // see Repo.Extend
 
 	File string `yaml:"-"` // empty when the repository has none
+	Text string `yaml:"-"` // of File, if it extends
+
+	// Set once it has been put on top of its owner's config.
+	Defaults  *Defaults         `yaml:"-"`
+	Inherited map[string]string `yaml:"-"` // the owner's file, for each key that comes from it
 }
 
 // Review says when pull requests are reviewed and what fails the check.
@@ -111,7 +118,9 @@ func ParseRepo(name string, data []byte) (Repo, error) {
 	if err := d.err(); err != nil {
 		return DefaultRepo(), err
 	}
-	r.File = name
+	if r.File = name; r.Extends {
+		r.Text = string(data)
+	}
 	return r, nil
 }
 
@@ -155,6 +164,7 @@ func (r *Repo) validate(d *decoder) {
 		d.failf("fix_ci", "cannot be negative; 0 turns it off")
 	}
 	r.validateBranches(d)
+	r.validateSchedules(d)
 	d.checkLimits(r.Limits)
 }
 
