@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	gh "github.com/google/go-github/v60/github"
 )
@@ -60,6 +61,9 @@ type Repository struct {
 	Owner, Name   string
 	DefaultBranch string
 	URL           string
+
+	Private, Archived bool
+	PushedAt          time.Time // to any branch
 }
 
 // FullName is owner/name.
@@ -68,7 +72,7 @@ func (r Repository) FullName() string { return r.Owner + "/" + r.Name }
 func toRepository(r *gh.Repository) Repository {
 	return Repository{
 		ID: r.GetID(), Owner: r.GetOwner().GetLogin(), Name: r.GetName(), DefaultBranch: r.GetDefaultBranch(),
-		URL: r.GetHTMLURL(),
+		URL: r.GetHTMLURL(), Private: r.GetPrivate(), Archived: r.GetArchived(), PushedAt: r.GetPushedAt().Time,
 	}
 }
 
@@ -81,7 +85,7 @@ func (r *Repo) Info(ctx context.Context) (Repository, error) {
 	}
 	for _, repo := range visible.Repositories {
 		if info := toRepository(repo); info.ID == r.id {
-			r.address.Store(&address{info.Owner, info.Name, repo.GetPrivate()})
+			r.address.Store(&address{info.Owner, info.Name, info.Private})
 			return info, nil
 		}
 	}

@@ -144,9 +144,11 @@ func TestARenameIsFollowed(t *testing.T) {
 
 	usurper := testutil.Must(w.sim.CreateRepo("acme/shop", nil))(t)
 	usurper.OpenIssue("outsider", "Unrelated", "")
-	testutil.Equal(t, testutil.Must(w.repo.Info(t.Context()))(t), github.Repository{
-		ID: w.shop.ID, Owner: "acme", Name: "store", DefaultBranch: "main", URL: w.sim.URL + "/acme/store",
+	info := testutil.Must(w.repo.Info(t.Context()))(t)
+	testutil.Equal(t, info, github.Repository{
+		ID: w.shop.ID, Owner: "acme", Name: "store", DefaultBranch: "main", URL: w.sim.URL + "/acme/store", PushedAt: info.PushedAt,
 	})
+	testutil.Equal(t, info.PushedAt.IsZero(), false)
 	testutil.Must(w.repo.EnsureComment(t.Context(), github.Post{Number: 1, Key: "b", Body: "by id"}))(t)
 	testutil.Equal(t, len(w.shop.Comments(1)), 2)
 	testutil.Equal(t, len(usurper.Comments(1)), 0)

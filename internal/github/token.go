@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	gh "github.com/google/go-github/v60/github"
 )
 
 // maxTokenAge leaves a quarter of a token's hour for the push that it is handed to.
@@ -62,8 +60,7 @@ func (s *tokenSource) get(ctx context.Context) (*token, error) {
 		Permissions map[string]string // go-github v60 does not know them all
 	}
 	path := fmt.Sprintf("app/installations/%d/access_tokens", s.installationID)
-	scope := gh.InstallationTokenOptions{RepositoryIDs: []int64{s.repoID}}
-	err := call(withEffect(ctx, reads), s.app.client, http.MethodPost, path, scope, &reply)
+	err := call(withEffect(ctx, reads), s.app.client, http.MethodPost, path, tokenScope(s.repoID), &reply)
 	if failure, ok := errors.AsType[*Error](err); ok && (failure.Status == http.StatusNotFound || failure.Status == http.StatusUnprocessableEntity) {
 		failure.Kind = ErrUninstalled
 	}

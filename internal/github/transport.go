@@ -157,7 +157,7 @@ func (t *transport) exchange(req *http.Request) (*http.Response, error) {
 	var key string
 	var cached *page
 	if t.cache != nil && req.Method == http.MethodGet && req.Header.Get("Accept") != renderedType {
-		key = fmt.Sprint(t.tokens.repoID, " ", req.URL)
+		key = fmt.Sprint(t.tokens.installationID, t.tokens.repoID, " ", req.URL)
 		if item := t.cache.Get(key); item != nil {
 			cached = new(item.Value())
 			req.Header.Set("If-None-Match", cached.etag)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"swarmbot/internal/sim/github/rest"
 	"swarmbot/internal/sim/github/rules"
@@ -57,7 +58,24 @@ func createIssue(c *call, request struct{ Title, Body string }) reply {
 	return rest.Created(c.repo.issueJSON(issue))
 }
 
-func updateIssue(c *call, request struct{ State string }) reply {
+// listIssues includes pull requests, as GitHub does.
+func listIssues(c *call) reply {
+	since, _ := time.Parse(time.RFC3339, c.Query("since")) // zero if there is none
+	state := cmp.Or(c.Query("state"), "open")
+	issues := where(c.repo.issues, func(i *Issue) bool {
+		return !i.deleted && !i.UpdatedAt.Before(since) && (state == "all" || i.Open == (state == "open"))
+	})
+	slices.Reverse(issues)
+	return rest.Paged(c.Call, "", issues, c.repo.issueJSON)
+}
+
+func updateIssue(c *call, request struct{ State, Body string }) reply {
+	if request.Body != "" {
+		if problem := rules.Pull(c.issue().Title, request.Body); problem != "" {
+			return rest.Invalid(problem)
+		}
+		c.repo.edit(c.actor(), c.issue(), c.issue().Title, request.Body)
+	}
 	if request.State != "" {
 		c.repo.setOpen(c.actor(), c.issue(), request.State == "open")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"swarmbot/internal/sim/github/bare"
 )
@@ -22,6 +23,7 @@ type Repo struct {
 	settings      Settings
 	roles         map[string]string // by lower-case login
 	refs          map[string]string
+	pushedAt      time.Time
 	signed        map[string]bool   // by commit
 	lfs           map[string]string // content, by OID
 
@@ -213,7 +215,7 @@ func (r *Repo) refsChanged(login string) error {
 		return err
 	}
 	before := r.refs
-	r.refs = refs
+	r.refs, r.pushedAt = refs, r.s.clock
 	for _, p := range r.pulls {
 		if head := refs[branchRef(p.Fork, p.Head)]; p.Open && head != "" && head != p.HeadCommit {
 			previous := p.HeadCommit

@@ -50,6 +50,7 @@ var repoRoutes = []route{
 	rest.On("GET /collaborators/*/permission", "metadata=read", getPermission),
 	rest.On("GET /rules/branches/**", "metadata=read", listBranchRules),
 	rest.On("GET /rulesets/#", "metadata=read", getRuleset),
+	rest.On("GET /issues", "issues=read", listIssues),
 	rest.On("POST /issues", "issues=write", rest.Decoded(createIssue)),
 	rest.On("PATCH /issues/#", writeIssues, onIssue(rest.Decoded(updateIssue))),
 	rest.On("GET /issues/#", readIssues, onIssue(getIssue)),

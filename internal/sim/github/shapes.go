@@ -70,7 +70,7 @@ func (r *Repo) json() object {
 		With(nil, "description homepage language mirror_url license").
 		With(false, "fork disabled has_downloads has_projects has_wiki has_pages").With(true, "has_issues").
 		With(0, "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count").
-		With(founded, "created_at updated_at pushed_at").
+		With(founded, "created_at updated_at").With(cmp.Or(r.pushedAt, founded), "pushed_at").
 		Links(r.api(""), `archive assignees blobs branches collaborators comments commits compare contents contributors
 			deployments downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels
 			languages merges milestones notifications pulls releases stargazers statuses subscribers subscription tags teams trees`)
