@@ -32,6 +32,7 @@ var shortLived = []struct {
 	{"used_links", "created_at", day}, // nor does a link
 	{"quotas", "updated_at", quotaLife},
 	{"dismissals", "created_at", reviewRetention},
+	{"schedules", "removed_at", 90 * day},
 }
 
 // Prune drops the payloads of handled deliveries, and the journals and approvals
