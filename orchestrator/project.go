@@ -23,8 +23,16 @@ func readProject(ctx context.Context, job Job) (trustedProject, error) {
 	trusted := objects.FS(job.Trusted)
 	library := guidance.New(trusted, func() ([]string, error) { return objects.Files(ctx, job.Trusted) }, job.Request.Mode == run.ModeReview)
 	library.Commit = job.Trusted
-	repo, err := config.LoadRepo(trusted)
+	repo, err := job.defaults().LoadRepo(trusted)
 	return trustedProject{config: repo, plan: detect.Plan(trusted, repo), guidance: library}, err
+}
+
+// defaults returns the owner's files that the attempt keeps, or nil.
+func (job Job) defaults() *config.Defaults {
+	if job.Settings == nil {
+		return nil
+	}
+	return job.Settings.Defaults
 }
 
 func (p trustedProject) verifyLines() (lines []string) {

@@ -22,6 +22,7 @@ func (e *Engine) Settings(repo config.Repo, request run.Request) run.Settings {
 		ProtectedPaths: repo.ProtectedPaths,
 		Effort:         server.Models.Effort,
 		Repair:         request.Repair,
+		Defaults:       repo.Defaults,
 	}
 	if request.Effort != "" {
 		s.Effort.Planner, s.Effort.Thread = request.Effort, request.Effort

@@ -22,7 +22,7 @@ type wording struct {
 func (r *Run) readWording(ctx context.Context) (err error) {
 	job := r.job
 	objects := job.Workspace.Objects
-	chosen, unknown := recipe.Find(objects.FS(job.Trusted), job.Request) // work reports the error
+	chosen, unknown := recipe.Find(objects.FS(job.Trusted), job.defaults(), job.Request) // work reports the error
 	if r.planned = chosen == nil && unknown == nil; r.planned {
 		if r.agentRequest, err = planner.RequestForAgents(job.Request, job.Target); err != nil {
 			return err

@@ -41,7 +41,7 @@ func (r *Run) work(ctx context.Context) (_ string, err error) {
 	if err := cmp.Or(r.badConfig, ctx.Err()); err != nil {
 		return "", err
 	}
-	chosen, err := recipe.Find(r.job.Workspace.Objects.FS(r.job.Trusted), r.job.Request)
+	chosen, err := recipe.Find(r.job.Workspace.Objects.FS(r.job.Trusted), r.job.defaults(), r.job.Request)
 	if err != nil {
 		return "", err
 	}

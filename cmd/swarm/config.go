@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +18,7 @@ import (
 	"swarmbot/internal/project"
 	"swarmbot/internal/project/detect"
 	"swarmbot/internal/text/message"
+	"swarmbot/orchestrator"
 )
 
 // loadConfig returns the server config that --config and the environment give.
@@ -100,17 +105,37 @@ func checkRepository(cmd *cobra.Command, dir string) error {
 
 // printPlan shows the commands that a run would use, and whether they can run here.
 func printPlan(cmd *cobra.Command, dir, file string, repo config.Repo) error {
+	repo, err := local.Extend(cmd.Context(), dir, repo, "")
+	if err != nil {
+		return err
+	}
 	view := struct {
 		Dir, File string
 		Plan      project.Plan
+		Config    config.Repo
+		Now       time.Time
 		local.Readiness
-	}{Dir: dir, File: file, Plan: detect.Plan(os.DirFS(dir), repo)}
+	}{Dir: dir, File: file, Plan: detect.Plan(os.DirFS(dir), repo), Config: repo, Now: time.Now()}
 	// A mistake in the server's config is reported where that is checked.
 	if server, err := loadConfig(cmd); err == nil {
 		if view.Readiness, err = local.Assess(cmd.Context(), server, view.Plan); err != nil {
 			return err
 		}
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), stripControls(message.Render("terminal/config-repository", view)))
+	for _, s := range repo.Schedules {
+		if lacksRecipe(cmd.Context(), dir, repo, s.Recipe) {
+			view.Warnings = append(view.Warnings, message.Render("terminal/no-recipe", s))
+		}
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), stripControls(message.Render("terminal/config-repository", view)))
 	return err
+}
+
+// lacksRecipe reports whether a recipe is known to be missing. The owner may have it, if its files are not here.
+func lacksRecipe(ctx context.Context, dir string, repo config.Repo, name string) bool {
+	if slices.ContainsFunc(orchestrator.Recipes(os.DirFS(dir)), func(known string) bool { return strings.EqualFold(known, name) }) {
+		return false
+	}
+	extended, err := local.Extend(ctx, dir, repo, name)
+	return !repo.Extends || err == nil && extended.Defaults != nil && extended.Defaults.RecipeFile == ""
 }

@@ -23,6 +23,7 @@ const (
 	KindIssue       Kind = "issue"
 	KindPullRequest Kind = "pull_request"
 	KindLocal       Kind = "local"
+	KindSchedule    Kind = "schedule"
 )
 
 // Mode says what a run may do.
@@ -72,6 +73,17 @@ type Request struct {
 	Base string `json:"base,omitempty"` // the branch to start from and propose to, in place of the config's
 
 	Pull *Pull `json:"-"` // the open pull request that takes the work; set for each attempt
+}
+
+// RecipeName returns the recipe that the request names or that its mode implies. "solve" is the planner.
+func (r Request) RecipeName() string {
+	switch {
+	case r.Recipe != "":
+		return r.Recipe
+	case r.Mode == ModeAsk, r.Mode == ModeReview:
+		return string(r.Mode)
+	}
+	return "solve"
 }
 
 // Pull is the pull request that a follow-up adds to, as it was when the run's turn came.

@@ -15,6 +15,8 @@ type Settings struct {
 
 	Effort config.RoleEfforts `json:"effort,omitzero"`
 	Repair bool               `json:"repair,omitempty"` // the whole attempt thinks as hard as a repair round
+
+	Defaults *config.Defaults `json:"defaults,omitempty"` // the owner's, if the repository extends them
 }
 
 // Protected reports whether the attempt must leave the file at path alone.

@@ -63,6 +63,13 @@ func execute(ctx context.Context, server *config.Server, engine *orchestrator.En
 		ID: job.ID, Request: job.Request, Record: lease, Workspace: space,
 		Trusted: source.head, Base: source.head, Observe: job.Observe,
 	}
+	trusted := source.head
+	if job.Review != nil {
+		trusted = job.Review.Base
+	}
+	if engineJob.Settings, err = job.settings(ctx, engine, space.Objects.FS(trusted)); err != nil {
+		return run.Result{}, err
+	}
 	if job.Request.Mode == run.ModeInit {
 		return propose.Execute(ctx, engine, server, engineJob)
 	}

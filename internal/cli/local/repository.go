@@ -100,6 +100,7 @@ func (r *Repository) OwnBranch(ctx context.Context, id string) string {
 	for _, name := range []string{".github/swarm.yml", ".github/swarm.yaml"} {
 		if data, err := r.git(ctx, "cat-file", "blob", r.head+":"+name); err == nil {
 			parsed, _ := config.ParseRepo(name, []byte(data))
+			parsed, _ = Extend(ctx, r.dir, parsed, "")
 			return parsed.BranchPrefix + id
 		}
 	}

@@ -42,7 +42,11 @@ func (r *Repository) ReviewJob(ctx context.Context, base string) (Job, error) {
 
 func (r *Review) execute(ctx context.Context, engine *orchestrator.Engine, job orchestrator.Job) (result run.Result, err error) {
 	objects := job.Workspace.Objects
-	settings, err := config.LoadRepo(objects.FS(r.Base))
+	var defaults *config.Defaults
+	if job.Settings != nil {
+		defaults = job.Settings.Defaults
+	}
+	settings, err := defaults.LoadRepo(objects.FS(r.Base))
 	if errors.As(err, new(*config.Error)) {
 		return result, &run.Problem{Cause: run.CauseConfig, Message: err.Error()}
 	} else if err != nil {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -19,6 +20,13 @@ func Verify(ctx context.Context, server *config.Server, engine *orchestrator.Eng
 	}
 	defer space.Close()
 	target := trial.Target{Server: server, Workspace: space, Repo: source.Name(), Commit: source.head}
+	for _, commit := range []string{source.head, cmp.Or(base, source.head)} {
+		cfg, err := source.extended(ctx, space.Objects.FS(commit), "")
+		if err != nil {
+			return run.Result{}, err
+		}
+		target.Defaults = cmp.Or(target.Defaults, cfg.Defaults)
+	}
 	if base == "" {
 		return target.Own(ctx)
 	}

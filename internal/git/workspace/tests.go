@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func judge(c run.Command, plan project.Plan) run.Command {
 	if len(c.Report.Runners) > 0 {
 		c.NoTests = passed+known+failed == 0 && (c.OK() || foundNoTests.MatchString(c.Output))
 	} else {
-		c.NoTests = c.OK() && !strings.HasPrefix(c.Source, ".github/swarm.") && madeNothing.MatchString(c.Output)
+		c.NoTests = c.OK() && !strings.HasPrefix(path.Base(c.Source), "swarm.y") && madeNothing.MatchString(c.Output)
 	}
 	return c
 }

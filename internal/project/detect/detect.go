@@ -23,11 +23,11 @@ import (
 func Plan(tree fs.FS, cfg config.Repo) project.Plan {
 	r := newRepository(tree)
 	plan := project.Plan{
-		Setup:    commands(cfg.File, cfg.Setup...),
-		Services: commands(cfg.File, cfg.Services...),
-		Verify:   commands(cfg.File, cfg.Verify...),
+		Setup:    commands(cfg.FileOf("setup"), cfg.Setup...),
+		Services: commands(cfg.FileOf("services"), cfg.Services...),
+		Verify:   commands(cfg.FileOf("verify"), cfg.Verify...),
 		Env:      map[string]string{},
-		Image:    project.Image{Ref: cfg.Image, Source: cfg.File},
+		Image:    project.Image{Ref: cfg.Image, Source: cfg.FileOf("image")},
 
 		TestReports:   cfg.TestReports,
 		KnownFailures: cfg.KnownFailures,
@@ -62,7 +62,7 @@ func Plan(tree fs.FS, cfg config.Repo) project.Plan {
 		}
 	}
 	if cfg.Setup == nil && slices.ContainsFunc(cfg.Verify, runsPytest.MatchString) && !slices.ContainsFunc(plan.Setup, installsPytest) {
-		plan.Setup = append(plan.Setup, commands(cfg.File, installPytest)...)
+		plan.Setup = append(plan.Setup, commands(cfg.FileOf("verify"), installPytest)...)
 	}
 	plan.Venv = plan.Venv || slices.ContainsFunc(r.configured, usesPython.MatchString) ||
 		slices.ContainsFunc(plan.Verify, func(c project.Command) bool { return c.Added && usesPython.MatchString(c.Line) })
@@ -77,6 +77,9 @@ func Plan(tree fs.FS, cfg config.Repo) project.Plan {
 	}
 	tools = append(tools, r.toolsCalledBy(slices.Concat(plan.Setup, plan.Services, plan.Verify))...)
 	plan.Tools = r.settleVersions(tools, cfg, plan.Projects, container)
+	if cfg.Extends && cfg.Defaults == nil {
+		r.note("no defaults", note{File: cfg.File})
+	}
 	plan.Notes = r.notes
 	return plan
 }

@@ -50,7 +50,7 @@ func (r *repository) toolsCalledBy(commands []project.Command) (tools []project.
 // together with the workflows or the devcontainer.
 func (r *repository) settleVersions(mentions []project.Tool, cfg config.Repo, projects []project.Project, container devcontainer) []project.Tool {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
-		mentions = append(mentions, project.Tool{Name: name, Source: cfg.File})
+		mentions = append(mentions, project.Tool{Name: name, Source: cfg.FileOf("tools." + name)})
 	}
 	tools := joinTools(mentions)
 	if len(tools) == 0 {
@@ -60,7 +60,7 @@ func (r *repository) settleVersions(mentions []project.Tool, cfg config.Repo, pr
 	for i := range tools {
 		t := &tools[i]
 		if versions, ok := cfg.Tools[t.Name]; ok {
-			t.Need, t.Prefer, t.Source, t.Pinned = []string{versions}, nil, cfg.File, true
+			t.Need, t.Prefer, t.Source, t.Pinned = []string{versions}, nil, cfg.FileOf("tools."+t.Name), true
 		} else if pin, ok := pins[t.Name]; ok && r.applyPin(t, pin) {
 			continue
 		} else if len(t.Prefer) == 0 {

@@ -39,6 +39,9 @@ func Execute(ctx context.Context, engine *orchestrator.Engine, server *config.Se
 		return run.Result{}, err
 	}
 	target := trial.Target{Server: server, Workspace: job.Workspace, Repo: job.Request.Repo, Commit: job.Trusted}
+	if job.Settings != nil {
+		target.Defaults = job.Settings.Defaults
+	}
 	job.Request.Recipe, job.Request.Script = "init", string(script)
 	job.Extra = map[string]any{"task": taskText()}
 	job.Tools = []tools.Tool{{
@@ -74,7 +77,7 @@ func Execute(ctx context.Context, engine *orchestrator.Engine, server *config.Se
 // try runs a proposal or, with none, what the repository has or detection finds.
 func try(ctx context.Context, target trial.Target, proposal string) (answer, error) {
 	tree := target.Workspace.Objects.FS(target.Commit)
-	own, err := config.LoadRepo(tree)
+	own, err := target.Defaults.LoadRepo(tree)
 	if err != nil {
 		return answer{}, err
 	}

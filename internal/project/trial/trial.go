@@ -23,11 +23,12 @@ type Target struct {
 	Workspace *workspace.Workspace // holds Commit, and is left as it is
 	Repo      string               // owner/name, which decides the private registries
 	Commit    string               // of the default branch
+	Defaults  *config.Defaults     // the owner's, for a config that extends them; may be nil
 }
 
 // Own tries the repository's own config. A mistake in that is a *config.Error.
 func (t Target) Own(ctx context.Context) (run.Result, error) {
-	cfg, err := config.LoadRepo(t.Workspace.Objects.FS(t.Commit))
+	cfg, err := t.Defaults.LoadRepo(t.Workspace.Objects.FS(t.Commit))
 	if err != nil {
 		return run.Result{}, err
 	}
@@ -38,11 +39,11 @@ func (t Target) Own(ctx context.Context) (run.Result, error) {
 // come from base, unless that has none.
 func (t Target) Since(ctx context.Context, base string) (run.Result, error) {
 	objects := t.Workspace.Objects
-	cfg, err := config.LoadRepo(objects.FS(base))
+	cfg, err := t.Defaults.LoadRepo(objects.FS(base))
 	if err != nil {
 		return run.Result{}, err
 	}
-	own, err := config.LoadRepo(objects.FS(t.Commit))
+	own, err := t.Defaults.LoadRepo(objects.FS(t.Commit))
 	if err != nil {
 		return run.Result{}, err
 	}
@@ -59,6 +60,10 @@ func (t Target) Since(ctx context.Context, base string) (run.Result, error) {
 // Proposed tries a config that no maintainer has accepted. What its commands
 // write is not kept for later runs.
 func (t Target) Proposed(ctx context.Context, cfg config.Repo) (run.Result, error) {
+	cfg, err := cfg.Extend(t.Defaults)
+	if err != nil {
+		return run.Result{}, err
+	}
 	return t.try(ctx, options{config: cfg, from: t.Commit, base: t.Commit, proposed: true})
 }
 

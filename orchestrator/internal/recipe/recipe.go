@@ -44,30 +44,32 @@ func Names(trusted fs.FS) []string {
 	return slices.Compact(names)
 }
 
-// Find returns the recipe that request names, or nil for the planner.
-func Find(trusted fs.FS, request run.Request) (*Recipe, error) {
-	name := request.Recipe
-	switch {
-	case request.Script != "":
-		return &Recipe{name, request.Script}, nil
-	case name != "":
-	case request.Mode == run.ModeAsk, request.Mode == run.ModeReview:
-		name = string(request.Mode)
-	default:
-		name = plannerName
+// Find returns the recipe that request names, or nil for the planner. The repository's
+// own comes first, then that of defaults, which may be nil, and then the built-in one.
+func Find(trusted fs.FS, defaults *config.Defaults, request run.Request) (*Recipe, error) {
+	if request.Script != "" {
+		return &Recipe{request.Recipe, request.Script}, nil
 	}
-
-	known := Names(trusted)
+	name, known := request.RecipeName(), Names(trusted)
+	inherited := defaults != nil && defaults.RecipeFile != ""
+	if inherited && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+		known = append(known, name)
+	}
 	i := slices.Index(known, name)
 	if i < 0 {
 		i = slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })
 	}
 	if i < 0 {
+		if defaults != nil {
+			known = append(known, "and those beside "+defaults.File)
+		}
 		return nil, problem.Wrap(run.CauseConfig, fmt.Errorf("there is no recipe %q; known recipes: %s", name, strings.Join(known, ", ")))
 	}
 	name = known[i]
 	source, err := config.ReadRecipe(trusted, path.Join(repoDir, name+".py"))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && inherited {
+		source, err = config.ParseRecipe(defaults.RecipeFile, defaults.Recipe)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		if name == plannerName {
 			return nil, nil
 		}
