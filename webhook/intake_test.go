@@ -132,6 +132,7 @@ func TestWhatIsStored(t *testing.T) {
 		{"a reader's click", "check_run", event("requested_action", aCheck(ourAppID, ""), button, `"sender": {"login": "reader"}`), true},
 		{"a writer's click", "check_run", event("requested_action", aCheck(ourAppID, ""), button), true},
 		{"a double click", "check_run", event("requested_action", aCheck(ourAppID, ""), button), false},
+		{"a push to another branch", "check_suite", event("requested", `"check_suite": {"head_sha": "aaa", "head_branch": "topic"}`), false},
 		{"a suite for a push", "check_suite", event("requested", `"check_suite": {"head_sha": "aaa"}`), false},
 		{"a ping", "ping", `{"zen": "Be brief."}`, false},
 		{"an event of the future", "novelty", event("created", anIssue), false},

@@ -78,6 +78,12 @@ func ParseWithoutMarkdown(event string, body []byte) (trigger.Trigger, bool, err
 	var ok bool
 	switch t.Kind {
 	case "":
+		// The App does not subscribe to pushes, but GitHub asks it for checks on each.
+		// MayMatter leaves this out: a missed one is not worth a request.
+		if event == "check_suite" && action == "requested" {
+			t.Kind, t.Check = trigger.DefaultPushed, check(p["check_suite"])
+			ok = t.Repo.ID > 0 && t.Check.HeadBranch != "" && t.Check.HeadBranch == t.Repo.DefaultBranch
+		}
 	case trigger.Uninstalled, trigger.Suspended, trigger.ReposRemoved:
 		for _, repo := range slices.Concat(p["repositories"].Array(), p["repositories_removed"].Array()) {
 			t.Repos = append(t.Repos, repository(repo))
@@ -176,7 +182,7 @@ func intent(t trigger.Trigger, p payload, body []byte) string {
 		return fmt.Sprintf("%s:%d:%.64s", t.Kind, scope, t.Check.HeadSHA)
 	case trigger.Uninstalled, trigger.Suspended:
 		scope, when = t.Installation, p["installation"].Get("suspended_at").Str
-	case trigger.SuiteRerun:
+	case trigger.SuiteRerun, trigger.DefaultPushed:
 		what, when = fmt.Sprint(t.Check.ID), p["check_suite"].Get("updated_at").Str
 	case trigger.CheckFailed, trigger.CheckRerun, trigger.CheckAction:
 		what, when = fmt.Sprint(t.Check.ID, "/", t.Check.Button), p["check_run"].Get("completed_at").Str

@@ -8,6 +8,7 @@
 //	change     the workflow that changes code, plans a change or answers a question
 //	review     the workflow that reviews a pull request, and the events about reviews
 //	repair     the workflow that fixes a failed CI check, and the event that starts it
+//	schedule   recurring work: finding it, starting it, and its workflow
 //	initconfig the workflow that works out a repository's config
 //	publish    puts a change on GitHub: branches, pull request and check
 //	pullstate  records whether those pull requests get merged
@@ -32,6 +33,7 @@ import (
 	"swarmbot/internal/app/render"
 	"swarmbot/internal/app/repair"
 	"swarmbot/internal/app/review"
+	"swarmbot/internal/app/schedule"
 	"swarmbot/internal/config"
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
@@ -76,6 +78,8 @@ func workflowOf(j *job.Job) job.Workflow {
 		return review.New(j)
 	case j.Request.Mode == run.ModeInit:
 		return initconfig.New(j)
+	case j.Scheduled():
+		return schedule.New(j)
 	case j.Repairs != "":
 		return repair.New(j)
 	}
@@ -87,6 +91,12 @@ func (a *App) CloseChecks(ctx context.Context) error { return review.CloseChecks
 
 // CheckPulls asks GitHub about the pull requests whose events may have been missed.
 func (a *App) CheckPulls(ctx context.Context) error { return pullstate.Check(ctx, a.env) }
+
+// ScanSchedules brings the stored schedules up to date with the installations.
+func (a *App) ScanSchedules(ctx context.Context) error { return schedule.Scan(ctx, a.env) }
+
+// FireSchedules queues the runs of the schedules that are due.
+func (a *App) FireSchedules(ctx context.Context) error { return schedule.FireDue(ctx, a.env) }
 
 // Tidy frees this machine's disk of what crashed runs and removed repositories
 // have left, and of what has not been used for long.

@@ -32,6 +32,8 @@ func (s *Server) work(ctx context.Context) error {
 			{Name: "missed deliveries", Every: 2 * time.Minute, Run: s.recoverDeliveries},
 			{Name: "close abandoned checks", Every: 10 * time.Minute, Run: s.worker.CloseChecks},
 			{Name: "check pull requests", Every: 10 * time.Minute, Run: s.worker.CheckPulls},
+			{Name: "find schedules", Every: time.Minute, Run: s.worker.ScanSchedules},
+			{Name: "fire schedules", Every: 10 * time.Second, Run: s.worker.FireSchedules},
 			{Name: "tidy the disk", Every: 10 * time.Minute, Run: func(ctx context.Context) error {
 				socket.Sweep()
 				return s.worker.Tidy(ctx)

@@ -95,7 +95,7 @@ func (f fetcher) fetch(ctx context.Context, links []string) []run.Attachment {
 	}
 	failed := f.download(ctx, links, addresses, all)
 	for _, number := range slices.Compact([]int{f.Issue.Number, f.root}) {
-		if len(failed) == 0 {
+		if len(failed) == 0 || number < 0 { // a schedule has no page
 			break
 		}
 		signed, err := f.API.SignedImages(ctx, number, number == f.Issue.Number && f.Issue.IsPull, failed)

@@ -9,7 +9,6 @@ import (
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
-	"swarmbot/internal/store"
 	"swarmbot/internal/text/message"
 )
 
@@ -24,7 +23,7 @@ func (w Workflow) chooseBase(ctx context.Context, pr *github.PullRequest, start 
 		}
 		return j.RepoConfig.Base, start, nil
 	}
-	earlier, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Number: j.Number})
+	earlier, err := record.List(ctx, j.Store, j.Here())
 	if err != nil {
 		return "", start, err
 	}
@@ -33,7 +32,7 @@ func (w Workflow) chooseBase(ctx context.Context, pr *github.PullRequest, start 
 		return "", start, nil
 	}
 	if start.Base, err = j.Tip(ctx, base); errors.Is(err, repo.ErrNotFound) {
-		err = configProblem(message.Render("comments/no base", message.Fields{"Base": base, "Asked": asked, "File": j.RepoConfig.File}))
+		err = configProblem(message.Render("comments/no base", message.Fields{"Base": base, "Asked": asked, "File": j.RepoConfig.FileOf("base")}))
 	}
 	return base, start, err
 }

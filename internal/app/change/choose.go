@@ -21,7 +21,7 @@ import (
 // On an issue, --base passes over those that are proposed to other branches.
 func (w Workflow) FindPull(ctx context.Context) (*github.PullRequest, error) {
 	j := w.job
-	earlier, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Number: j.Number})
+	earlier, err := record.List(ctx, j.Store, j.Here())
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (w Workflow) Choose(ctx context.Context, pr *github.PullRequest, start run.
 	if start, plan, err = planBranches(f); err == nil && plan.Pull != 0 {
 		plan.Shown, err = w.show(ctx, *pr)
 	}
-	if err != nil || !j.Changes() || plan.NeedsApproval() || j.Repairs != "" {
+	if err != nil || !j.Changes() || plan.NeedsApproval() || j.Repairs != "" || j.Scheduled() {
 		return start, plan, err
 	}
 	start, err = w.carryOver(ctx, start)

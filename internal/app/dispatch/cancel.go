@@ -37,7 +37,8 @@ func closed(ctx context.Context, e *event.Event) error {
 		return err
 	}
 	_, err = cancelAll(ctx, e, slices.DeleteFunc(unfinished, func(r record.Record) bool {
-		return r.Number != e.Issue.Number && r.Pull() != e.Issue.Number
+		planIsThere := r.Issue == e.Issue.Number && r.Status == run.AwaitingApproval
+		return r.Number != e.Issue.Number && r.Pull() != e.Issue.Number && !planIsThere
 	}), control.WasClosed(e.Issue.Number))
 	return err
 }

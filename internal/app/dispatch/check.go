@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"swarmbot/internal/app/env"
@@ -12,6 +13,8 @@ import (
 	"swarmbot/internal/app/review"
 	"swarmbot/internal/app/review/findings"
 	"swarmbot/internal/app/trigger"
+	"swarmbot/internal/run"
+	"swarmbot/internal/run/control"
 )
 
 // checkPressed handles a re-run of one of our checks, and its buttons.
@@ -53,6 +56,9 @@ func verifyRerun(ctx context.Context, e *event.Event) error {
 		return err
 	}
 	head := r.Pushed.Commit
+	if r.Scheduled() && r.Pull() == 0 {
+		return retryWithoutReply(ctx, e, r)
+	}
 	if r.Pull() != 0 {
 		pr, err := env.ReadPull(ctx, e.API, r.Pull())
 		if err != nil {
@@ -65,7 +71,7 @@ func verifyRerun(ctx context.Context, e *event.Event) error {
 		if err != nil {
 			return err
 		}
-		e.Issue = trigger.Issue{Number: issue.Number, Open: issue.Open}
+		e.Issue = trigger.Issue{Number: issue.Number, Open: issue.Open, Author: trigger.User{Login: issue.Author.Login, Bot: issue.Author.Bot}}
 	}
 	if ok, err := e.Authorise(ctx); !ok {
 		return err
@@ -82,4 +88,16 @@ func verifyRerun(ctx context.Context, e *event.Event) error {
 		return err
 	}
 	return retryRun(ctx, e, ended, refusal)
+}
+
+// retryWithoutReply is verifyRerun for a schedule's run that has no pull request, and so no place for a refusal.
+func retryWithoutReply(ctx context.Context, e *event.Event, r record.Record) error {
+	if ok, err := e.Permitted(ctx); !ok || r.Pushed.Commit != e.Check.HeadSHA {
+		return err
+	}
+	err := e.Control.Retry(ctx, r.Run, control.Command{By: e.Sender.Login, Intent: e.Intent, UnlessReplaced: true})
+	if errors.Is(err, run.ErrStatus) || errors.Is(err, run.ErrPruned) {
+		return nil
+	}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"swarmbot/internal/app/render"
 	"swarmbot/internal/app/repair"
 	"swarmbot/internal/app/review"
+	"swarmbot/internal/app/schedule"
 	"swarmbot/internal/app/start"
 	"swarmbot/internal/app/trigger"
 	"swarmbot/internal/github"
@@ -47,6 +48,7 @@ var handlers = map[trigger.Kind]handler{
 	trigger.ThreadUnresolved: review.ThreadToggled,
 	trigger.MergeQueued:      review.MergeQueued,
 	trigger.CheckFailed:      repair.CheckFailed,
+	trigger.DefaultPushed:    schedule.Pushed,
 }
 
 // Delivery acts on a stored delivery. After an error, call it again later.

@@ -23,7 +23,7 @@ const (
 // can mean, newest first: its own, those of its root, and those that change the root's code.
 func family(ctx context.Context, e *event.Event) (_ []record.Record, root int, _ error) {
 	root = e.Issue.Number
-	if e.Issue.IsPull && e.Issue.Author.Bot {
+	if e.Issue.Author.Bot {
 		now, err := e.ReadSubject(ctx)
 		if err != nil {
 			return nil, 0, err

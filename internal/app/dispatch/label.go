@@ -1,13 +1,13 @@
 package dispatch
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
 
 	"swarmbot/internal/app/event"
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/repoconfig"
 	"swarmbot/internal/config"
 	"swarmbot/internal/run/control"
 )
@@ -39,12 +39,11 @@ func recipeOfLabel(ctx context.Context, e *event.Event) (recipe string, ok bool,
 	if served, err := e.Served(ctx); !served {
 		return "", false, err
 	}
-	name, data, err := e.RepoConfigFile(ctx)
-	if name == "" {
+	repoConfig, err := repoconfig.Read(ctx, e.API)
+	if err != nil {
 		return "", false, err
 	}
-	repoConfig, mistake := config.ParseRepo(name, data)
-	if mistake != nil && bytes.Contains(data, []byte(e.Label+":")) {
+	if repoConfig.MayHave(e.Label) {
 		return "solve", true, nil // the run stops at the mistake, and its comment shows it
 	}
 	recipe, ok = repoConfig.Recipe(e.Label)

@@ -1,14 +1,15 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"swarmbot/internal/app/env"
 	"swarmbot/internal/app/render"
+	"swarmbot/internal/app/repoconfig"
 	"swarmbot/internal/config"
-	"swarmbot/internal/github"
 )
 
 // Served reports whether the repository's owner is one that this server works for.
@@ -76,25 +77,9 @@ func (e *Event) Authorise(ctx context.Context) (bool, error) {
 	return false, e.Store.RecordRefusal(ctx, e.Repo.ID, e.Issue.Number)
 }
 
-// RepoConfig reads the repository's config from its default branch, through the
-// API: most events start no run, and should cost no clone. A mistake in it is a
-// *config.Error, and comes with the defaults.
+// RepoConfig reads the repository's config from its default branch. A mistake
+// in it is a *config.Error, and comes with the defaults.
 func (e *Event) RepoConfig(ctx context.Context) (config.Repo, error) {
-	name, data, err := e.RepoConfigFile(ctx)
-	if name == "" {
-		return config.DefaultRepo(), err
-	}
-	return config.ParseRepo(name, data)
-}
-
-// RepoConfigFile returns the file that RepoConfig parses. With none, name is empty.
-func (e *Event) RepoConfigFile(ctx context.Context) (name string, data []byte, err error) {
-	for _, name := range []string{".github/swarm.yml", ".github/swarm.yaml"} {
-		if data, err = e.API.File(ctx, name); err == nil {
-			return name, data, nil
-		} else if !errors.Is(err, github.ErrNotFound) {
-			return "", nil, err
-		}
-	}
-	return "", nil, nil
+	c, err := repoconfig.Read(ctx, e.API)
+	return c.Repo, cmp.Or(err, c.Mistake)
 }

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"swarmbot/internal/app/discussion"
@@ -10,11 +9,12 @@ import (
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/store"
+	"swarmbot/internal/text/message"
 	"swarmbot/orchestrator"
 )
 
-// maxBackground is how many earlier runs a model is told of.
-const maxBackground = 10
+// How many earlier runs a model is told of. A schedule pays for them each time, so it gets fewer.
+const maxBackground, maxScheduleBackground = 10, 3
 
 // EngineJob returns the prepared attempt as the engine takes it. Pass the engine
 // the lease's context, through which it learns of a cancellation.
@@ -40,7 +40,7 @@ func (j *Job) EngineJob() orchestrator.Job {
 func (j *Job) background(ctx context.Context, pr *github.PullRequest) ([]run.Comment, error) {
 	var background []run.Comment
 	known := j.Knows
-	filters := []store.Filter{{RepoID: j.RepoID, Number: j.Number}}
+	filters := []store.Filter{j.Here()}
 	if pr != nil {
 		filters = append(filters, store.Filter{RepoID: j.RepoID, Number: pr.Number})
 		opener, found, err := record.Opener(ctx, j.Store, j.RepoID, *pr)
@@ -48,7 +48,7 @@ func (j *Job) background(ctx context.Context, pr *github.PullRequest) ([]run.Com
 			return nil, err
 		}
 		if found && opener.Number != j.Number {
-			filters = append(filters, store.Filter{RepoID: j.RepoID, Number: opener.Number})
+			filters = append(filters, opener.Here())
 			background = discussion.Original(opener.Request)
 			known = slices.Concat(known, opener.Knows)
 		}
@@ -60,12 +60,16 @@ func (j *Job) background(ctx context.Context, pr *github.PullRequest) ([]run.Com
 	earlier = slices.DeleteFunc(earlier, func(r record.Record) bool {
 		return r.ID == j.ID || r.Result == nil || slices.Contains(known, r.ID)
 	})
-	for _, r := range slices.Backward(earlier[:min(len(earlier), maxBackground)]) {
+	most := maxBackground
+	if j.Scheduled() {
+		most = maxScheduleBackground
+	}
+	for _, r := range slices.Backward(earlier[:min(len(earlier), most)]) {
 		digest, err := discussion.Digest(*r.Result)
 		if err != nil {
 			return nil, err
 		}
-		background = append(background, run.Comment{Author: j.Author.Name, Where: fmt.Sprint("#", r.Number), Body: digest})
+		background = append(background, run.Comment{Author: j.Author.Name, Where: message.Render("discussion/subject", r.Number), Body: digest})
 	}
 	return background, nil
 }

@@ -102,7 +102,10 @@ func (j *Job) loadConfig(ctx context.Context) (err error) {
 	if err == nil {
 		j.RepoConfig, err = config.LoadRepo(j.Workspace.Objects.FS(j.Current.Trusted))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return j.extendConfig(ctx)
 }
 
 func (j *Job) chooseStart(ctx context.Context, chooser Chooser, pr *github.PullRequest) error {

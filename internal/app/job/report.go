@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"swarmbot/internal/app/env"
 	"swarmbot/internal/app/render"
@@ -20,6 +21,9 @@ func (j *Job) Comment(ctx context.Context, body string) error {
 	}
 	return err
 }
+
+// Shown records when the outcome showed, for a run that reports elsewhere than in its comment.
+func (j *Job) Shown(at time.Time) { j.commentAt = at }
 
 // Offers returns what a text may recommend about an attempt that ends with status.
 func (j *Job) Offers(ctx context.Context, status run.Status) (offers render.Offers, err error) {

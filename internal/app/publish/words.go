@@ -25,7 +25,7 @@ func asTitle(j *job.Job, words string) string {
 // rewordOnly publishes a follow-up that changed no code. If it gave a title, it was
 // asked for new words. Without one, its text is an answer and no description.
 func rewordOnly(ctx context.Context, j *job.Job, result run.Result) error {
-	if result.Status != run.NoChanges || result.Title == "" || j.BranchPlan.Pull == 0 || j.Repairs != "" {
+	if result.Status != run.NoChanges || result.Title == "" || j.BranchPlan.Pull == 0 || j.Repairs != "" || j.Scheduled() {
 		return nil
 	}
 	pr, err := j.API.PullRequest(ctx, j.BranchPlan.Pull)

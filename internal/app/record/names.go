@@ -21,7 +21,11 @@ func Digest(key string) string {
 
 // OwnBranch returns the branch that belongs to this run alone.
 func (r Record) OwnBranch() string {
-	name := fmt.Sprintf("%s%d-%s", cmp.Or(r.Prefix, config.DefaultBranchPrefix), r.Number, r.ID)
+	subject := fmt.Sprint(r.Number)
+	if r.Scheduled() {
+		subject = "schedule"
+	}
+	name := cmp.Or(r.Prefix, config.DefaultBranchPrefix) + subject + "-" + r.ID
 	if r.FlatNames {
 		return flatten(name)
 	}
@@ -34,7 +38,7 @@ func flatten(branch string) string { return strings.ReplaceAll(branch, "/", "-")
 func (r Record) OwnBranchOn(base string) string { return fmt.Sprintf("%s-%.7s", r.OwnBranch(), base) }
 
 // ownBranch matches both of those names under any prefix, and captures the run's id.
-var ownBranch = regexp.MustCompile(`\d-([^-/]+)(?:-[0-9a-f]{7})?$`)
+var ownBranch = regexp.MustCompile(`(?:\d|schedule)-([^-/]+)(?:-[0-9a-f]{7})?$`)
 
 // SideBranch returns the branch for work that is kept aside. It names the commit too, so it never has to move.
 func (r Record) SideBranch(name, commit string) string {

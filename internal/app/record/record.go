@@ -32,7 +32,7 @@ type Origin struct {
 
 	Commit  string `json:"commit,omitempty"`  // the commit to review
 	Against string `json:"against,omitempty"` // the base branch that the review was asked for
-	Quiet   bool   `json:"quiet,omitempty"`   // an automatic review, which posts no progress comment
+	Quiet   bool   `json:"quiet,omitempty"`   // an automatic review or a schedule's run, which posts no progress comment
 
 	Repairs string `json:"repairs,omitempty"` // the commit on which CI failed
 }
@@ -50,6 +50,7 @@ type State struct {
 	LeftBehind []string `json:"left_behind,omitempty"`
 	Prefix     string   `json:"prefix,omitempty"`     // of its branches; empty for the default
 	FlatNames  bool     `json:"flat_names,omitempty"` // its branches have no slash, because a branch such as swarm is in the way
+	Issue      int      `json:"issue,omitempty"`      // of its schedule
 	fault.Backoff
 
 	Known []findings.Finding `json:"known,omitzero"` // what a review's script was told of earlier ones

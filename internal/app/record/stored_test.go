@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"swarmbot/internal/app/review/findings"
+	"swarmbot/internal/config"
 	"swarmbot/internal/run"
 	"swarmbot/internal/testutil"
 )
@@ -16,7 +17,7 @@ import (
 // the list only when its Go type is renamed, or a migration moves the field.
 func TestStoredJSONKeepsItsFields(t *testing.T) {
 	present := map[string]bool{}
-	for _, value := range []any{Origin{}, State{}, run.Request{}, run.Settings{}, run.Event{}, findings.Verdict{}} {
+	for _, value := range []any{Origin{}, State{}, run.Request{}, run.Settings{}, run.Event{}, findings.Verdict{}, config.Schedule{}} {
 		listFields(reflect.TypeOf(value), "", present)
 	}
 	for line := range strings.Lines(string(testutil.Must(os.ReadFile("testdata/stored.txt"))(t))) {

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -10,10 +9,10 @@ import (
 	"swarmbot/internal/app/event"
 	"swarmbot/internal/app/job"
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/repoconfig"
 	"swarmbot/internal/app/review/findings"
 	"swarmbot/internal/app/start"
 	"swarmbot/internal/app/trigger"
-	"swarmbot/internal/config"
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/run/control"
@@ -34,13 +33,12 @@ func PullChanged(ctx context.Context, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	name, data, err := e.RepoConfigFile(ctx)
+	repoConfig, err := repoconfig.Read(ctx, e.API)
 	if err != nil {
 		return err
 	}
 	// A mistake in the file does not turn reviews off: the check fails, and shows it.
-	repoConfig, mistake := config.ParseRepo(name, data)
-	return followHead(ctx, e, repoConfig.Review.Auto || mistake != nil && bytes.Contains(data, []byte("auto:")))
+	return followHead(ctx, e, repoConfig.Review.Auto || repoConfig.MayHave("auto"))
 }
 
 func sameDiff(a, b store.PullHead) bool { return a.Commit == b.Commit && a.Base == b.Base }

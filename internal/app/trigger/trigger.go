@@ -30,6 +30,8 @@ const (
 	SuiteRerun  Kind = "suite_rerun"  // Check: only ID (the suite's), AppID, HeadSHA, HeadBranch and Pulls
 	MergeQueued Kind = "merge_queued" // Check: only HeadSHA, HeadBranch and Pulls
 
+	DefaultPushed Kind = "default_pushed" // Check, as for SuiteRerun: the default branch has a new commit
+
 	Uninstalled  Kind = "uninstalled"   // Repos, if GitHub lists them; no Repo
 	Suspended    Kind = "suspended"     // no Repo
 	ReposRemoved Kind = "repos_removed" // Repos; no Repo

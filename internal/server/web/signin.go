@@ -47,7 +47,7 @@ func linkPath(cfg *config.Server, path string, once bool) string {
 
 func linkKey(cfg *config.Server) []byte { return derive([]byte(cfg.AdminToken), "link") }
 
-var ownPage = regexp.MustCompile(`^/(install|overview|dismissed|runs(/[\w-]+)?)$`)
+var ownPage = regexp.MustCompile(`^/(install|overview|schedules|dismissed|runs(/[\w-]+)?)$`)
 
 // destination returns next if it is one of our pages, so that signing in never leads elsewhere.
 func destination(next string) string {

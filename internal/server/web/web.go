@@ -82,6 +82,7 @@ func (d *Dashboard) Mount(e *echo.Echo) {
 	e.POST("/signout", d.signOut, open...)
 
 	e.GET("/overview", d.overview, private...)
+	e.GET("/schedules", d.schedules, private...)
 	e.GET(dismissalsPath, d.dismissals, private...)
 	e.POST(dismissalsPath+"/remove", d.removeDismissal, private...)
 	e.GET("/runs", d.list, private...)
