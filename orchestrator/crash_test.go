@@ -12,6 +12,7 @@ import (
 	"swarmbot/internal/run"
 	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/testutil"
+	"swarmbot/internal/testutil/mcptest"
 )
 
 // crashAtEveryEvent runs the job on one worker after another. Each crashes right
@@ -30,6 +31,8 @@ func (g *fixture) crashAtEveryEvent(crashedAt func(run.EventKind)) run.Result {
 			identity = fmt.Sprint(e.Cell.Number, e.Cell.Done)
 		case run.EventAnswer:
 			identity = e.Answer.Key
+		case run.EventCall:
+			identity = *e.Call
 		case run.EventMessage:
 			identity = e.Message.Number
 		case run.EventStep:
@@ -128,6 +131,17 @@ except Exception as e: FINAL(e)`})
 		testutil.Equal(t, result.Findings, []run.Finding{{Path: "a", Line: 3, Severity: "high", Title: "Leak"}})
 		testutil.Equal(t, result.Blocked, []string{"blocked.invalid"})
 		g.expectCalls(map[string]int{"first": 1, "second": 0})
+	})
+
+	var server *mcptest.Server
+	scenario("calls to an MCP server", func(t *testing.T) *fixture {
+		server = startTracker(t)
+		return newFixture(t, files{}, nil, tracker(server.Config("*"))).
+			start(run.Request{Recipe: "test", Script: tries + `FINAL([attempt("tracker.lookup"), attempt("tracker.close")])`})
+	}, func(t *testing.T, _ *fixture, result run.Result) {
+		// The crash came between the record of the second call and its sending.
+		testutil.Contains(t, result.Summary, "ticket-text", "outcome is unknown")
+		testutil.Equal(t, server.Calls(), []string{"lookup {}"})
 	})
 
 	scenario("a planner that falls back", func(t *testing.T) *fixture {

@@ -9,6 +9,7 @@
 //	script            its cells and inputs
 //	replay            recorded answers, and what a retry keeps of them
 //	host              live answers, and the limits on them
+//	remote            calls to MCP servers, and their record
 //	thread, guard     agents at work, and what is withheld from their changes
 //	integrate         merges and conflicts
 //	gate              setup and verify
@@ -32,6 +33,7 @@ import (
 	"swarmbot/internal/llm"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/secret"
+	"swarmbot/orchestrator/internal/remote"
 	"swarmbot/sandbox"
 )
 
@@ -44,6 +46,7 @@ type Engine struct {
 	workspaces *workspace.Manager
 	models     *llm.Client
 	agents     *agent.Roster
+	summaries  *remote.Summaries
 }
 
 // New returns an engine, or says why this machine cannot run jails.
@@ -60,7 +63,7 @@ func New(ctx context.Context, cfg *config.Server, secrets *secret.Set, log *slog
 	return &Engine{
 		config: cfg, secrets: secrets, log: log,
 		jailer: jailer, workspaces: workspaces,
-		models: models, agents: agent.NewRoster(cfg, models, jailer),
+		models: models, agents: agent.NewRoster(cfg, models, jailer), summaries: remote.NewSummaries(),
 	}, nil
 }
 

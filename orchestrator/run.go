@@ -22,6 +22,7 @@ import (
 	"swarmbot/orchestrator/internal/journal"
 	"swarmbot/orchestrator/internal/model"
 	"swarmbot/orchestrator/internal/problem"
+	"swarmbot/orchestrator/internal/remote"
 	"swarmbot/orchestrator/internal/replay"
 	"swarmbot/orchestrator/internal/thread"
 	"swarmbot/sandbox"
@@ -43,6 +44,7 @@ type Run struct {
 	meter     *meter.Meter
 	models    *llm.Client // the engine's, watched by the journal
 	proxy     *sandbox.Proxy
+	servers   *remote.Servers
 
 	problems problem.Recorder
 	agents   *thread.Agents
@@ -101,7 +103,7 @@ func (r *Run) restore(ctx context.Context) error {
 		return fmt.Errorf("reading the journal: %w", err)
 	}
 	for _, e := range events {
-		if len(e.Bundle) == 0 || e.Kind() == run.EventInputs {
+		if len(e.Bundle) == 0 || e.Kind() == run.EventInputs || e.Kind() == run.EventCall {
 			continue
 		}
 		if err := r.job.Workspace.Objects.Unbundle(ctx, e.Bundle); err != nil {
@@ -125,6 +127,11 @@ func (r *Run) restore(ctx context.Context) error {
 		events = append(events, first...)
 	}
 	r.recording = replay.Load(events)
+	r.servers = remote.New(remote.Options{
+		Config: r.engine.config, Jailer: r.engine.jailer, Summaries: r.engine.summaries,
+		Repo: r.job.Request.Repo, Fork: r.job.Fork, ReadOnly: r.job.Request.Mode == run.ModePlan,
+		Journal: r.journal, Events: events, Redact: r.redactor(run.LeakTool),
+	})
 	return nil
 }
 
@@ -159,6 +166,7 @@ func (r *Run) assemble() {
 		Meter: r.meter, Journal: r.journal, Problems: r.problems, Secrets: secrets, Log: r.engine.log,
 		Slots:    semaphore.NewWeighted(int64(r.settings.Limits.Threads)),
 		Settings: r.settings, Guidance: r.project.guidance, Inbox: r.inbox, Verify: r.project.verifyLines(), Request: r.agentRequest,
+		Servers: r.servers,
 	}
 	r.agents, r.threads = agents, thread.NewPool(agents, commits, r.writing)
 	r.merger = &integrate.Merger{
@@ -174,6 +182,7 @@ func (r *Run) assemble() {
 
 // Close releases what the run holds. The Workspace stays the caller's.
 func (r *Run) Close() error {
+	r.servers.Close()
 	err := r.proxy.Close()
 	_ = r.journal.Sync() // Execute and Absorb have reported what matters
 	return err

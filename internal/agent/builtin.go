@@ -71,6 +71,7 @@ func (s *Session) runBuiltin(ctx context.Context, jail *sandbox.Jail) (string, e
 	if request.System, err = system.Render(limits); err != nil {
 		return "", err
 	}
+	request.System += s.assignment.Remote.Section(ctx)
 	l := &loop{Session: s, box: box, history: newHistory(s.prompt), seen: map[[sha256.Size]byte]bool{}}
 	for l.left = limits.AgentSteps; l.left > 0; {
 		news, err := s.news(ctx, jail)

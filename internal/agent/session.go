@@ -11,6 +11,7 @@ import (
 	"swarmbot/internal/project/guidance"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text"
+	"swarmbot/internal/tools"
 	"swarmbot/sandbox"
 	"swarmbot/templates"
 )
@@ -42,6 +43,7 @@ type Assignment struct {
 
 	Guidance *guidance.Library // may be nil
 	Inbox    Inbox             // likewise
+	Remote   tools.Remote      // for the built-in agent's scripts
 
 	Account *meter.Account
 	Limits  config.Limits

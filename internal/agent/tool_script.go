@@ -35,7 +35,7 @@ func (box *toolbox) runScript(ctx context.Context, args tools.Args) (string, err
 func (box *toolbox) serve(ctx context.Context, r *sandbox.Request) sandbox.Reply {
 	calls := make([]tools.Call, len(r.Calls))
 	for i, call := range r.Calls {
-		calls[i] = tools.Call(call)
+		calls[i] = tools.Call{Name: call.Name, Args: call.Args}
 		box.rules.notice(calls[i])
 	}
 	var replies []sandbox.Reply

@@ -66,6 +66,7 @@ func newToolbox(jailer *sandbox.Jailer, jail *sandbox.Jail, a Assignment, more .
 	box.tools = append(box.tools, more...)
 	box.direct = tools.NewBroker(math.MaxInt, box.tools...) // limits.agent_steps bounds these
 	box.scripted = tools.NewBroker(limits.ToolCalls, forScripts.tools()...)
+	box.scripted.Add(a.Remote)
 	return box, nil
 }
 

@@ -110,6 +110,7 @@ func (l *loader) complete() {
 	l.OutputTokensGiven = l.given("limits.output_tokens")
 	l.absolutes("sandbox.read_only_paths", l.Sandbox.ReadOnlyPaths)
 	l.completePrivateKey()
+	l.completeMCP()
 
 	if l.AdminToken = strings.TrimSpace(l.AdminToken); l.AdminToken == "" {
 		// EnsureAdminToken reports what is wrong with the file to callers that need the token.

@@ -30,6 +30,9 @@ func (s *Server) Secrets() []string {
 	for _, r := range s.Sandbox.Registries {
 		secrets, addresses = append(secrets, r.Token), append(addresses, r.URL)
 	}
+	for _, m := range s.MCP {
+		secrets, addresses = append(secrets, m.Token), append(addresses, m.URL)
+	}
 	for _, address := range addresses {
 		if u, err := url.Parse(address); err == nil {
 			password, _ := u.User.Password()

@@ -11,20 +11,21 @@ const defaultModel = "anthropic/claude-sonnet-5-5"
 
 // Server is the operator's configuration, with defaults applied.
 type Server struct {
-	Listen      string              `yaml:"listen"`
-	PublicURL   string              `yaml:"public_url"`
-	DataDir     string              `yaml:"data_dir"`
-	DatabaseURL string              `yaml:"database_url"`
-	AdminToken  string              `yaml:"admin_token"`
-	GitHub      GitHub              `yaml:"github"`
-	Models      Models              `yaml:"models"`
-	Providers   map[string]Provider `yaml:"providers"`
-	Prices      map[string]Price    `yaml:"prices"`
-	Agent       string              `yaml:"agent"`
-	Agents      map[string]Agent    `yaml:"agents"`
-	Sandbox     Sandbox             `yaml:"sandbox"`
-	Limits      Limits              `yaml:"limits"`
-	Retention   Retention           `yaml:"retention"`
+	Listen      string               `yaml:"listen"`
+	PublicURL   string               `yaml:"public_url"`
+	DataDir     string               `yaml:"data_dir"`
+	DatabaseURL string               `yaml:"database_url"`
+	AdminToken  string               `yaml:"admin_token"`
+	GitHub      GitHub               `yaml:"github"`
+	Models      Models               `yaml:"models"`
+	Providers   map[string]Provider  `yaml:"providers"`
+	Prices      map[string]Price     `yaml:"prices"`
+	Agent       string               `yaml:"agent"`
+	Agents      map[string]Agent     `yaml:"agents"`
+	Sandbox     Sandbox              `yaml:"sandbox"`
+	MCP         map[string]MCPServer `yaml:"mcp"`
+	Limits      Limits               `yaml:"limits"`
+	Retention   Retention            `yaml:"retention"`
 
 	File string `yaml:"-"` // where it was read from, if anywhere; jails must not see it
 

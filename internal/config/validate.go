@@ -39,6 +39,7 @@ func (l *loader) validate() {
 	l.validateModels()
 	l.validateAgents()
 	l.validateSandbox()
+	l.validateMCP()
 	l.checkLimits(l.Limits)
 	l.checkDays("retention.delivery_days", l.Retention.DeliveryDays)
 	l.checkDays("retention.transcript_days", l.Retention.TranscriptDays)
@@ -143,19 +144,8 @@ func (l *loader) validateAgents() {
 
 func (l *loader) validateSandbox() {
 	s := l.Sandbox
-	l.checkEnv("sandbox.env", s.Env)
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		// Shorter values are placeholders, such as the "none" that local servers take.
-		leaks := func(secret string) bool { return len(secret) >= 12 && strings.Contains(s.Env[name], secret) }
-		if slices.ContainsFunc(l.Secrets(), leaks) {
-			l.failf(join("sandbox.env", name), "holds one of the server's secrets, and every jail can read it")
-		}
-	}
-	for i, host := range s.AllowHosts {
-		if !hostPattern.MatchString(host) {
-			l.failf(index("sandbox.allow_hosts", i), "expected host, *.host or host:port, found %s", quote(host))
-		}
-	}
+	l.checkJailEnv("sandbox.env", s.Env, "every jail can read it")
+	l.checkHosts("sandbox.allow_hosts", s.AllowHosts)
 	for i, pattern := range s.Images {
 		if !imagePattern.MatchString(pattern) {
 			l.failf(index("sandbox.images", i), "expected an image's name, such as registry.example.com/acme/*, found %s", quote(pattern))
@@ -177,6 +167,26 @@ func (l *loader) validateSandbox() {
 			l.failf(key+".token_env", "the variable %s is not set", r.TokenEnv)
 		}
 		l.checkRepos(key+".repos", r.Repos, "registry")
+	}
+}
+
+// checkJailEnv refuses variables that hold a secret, and gives why as the reason.
+func (l *loader) checkJailEnv(key string, env map[string]string, why string) {
+	l.checkEnv(key, env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		// Shorter values are placeholders, such as the "none" that local servers take.
+		leaks := func(secret string) bool { return len(secret) >= 12 && strings.Contains(env[name], secret) }
+		if slices.ContainsFunc(l.Secrets(), leaks) {
+			l.failf(join(key, name), "holds one of the server's secrets, and %s", why)
+		}
+	}
+}
+
+func (d *decoder) checkHosts(key string, hosts []string) {
+	for i, host := range hosts {
+		if !hostPattern.MatchString(host) {
+			d.failf(index(key, i), "expected host, *.host or host:port, found %s", quote(host))
+		}
 	}
 }
 

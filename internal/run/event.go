@@ -47,12 +47,13 @@ type Event struct {
 	Blocked  string   `json:"blocked,omitempty"` // a host that the egress proxy refused
 	Result   *Result  `json:"result,omitempty"`
 	Message  *Message `json:"message,omitempty"` // it is about to go to a model for the first time
+	Call     *Call    `json:"call,omitempty"`
 
 	Exploration *Exploration            `json:"exploration,omitempty"` // the whole of it, each time it changes
 	Retests     map[string]Reproduction `json:"retests,omitempty"`     // see Result.Retests
 
-	// Bundle is stored beside the JSON and loaded only to resume. Unless Inputs is
-	// set, it is a git bundle with the commits that the event names.
+	// Bundle is stored beside the JSON and loaded only to resume. Unless Inputs or
+	// Call is set, it is a git bundle with the commits that the event names.
 	Bundle []byte `json:"-"`
 }
 
@@ -78,6 +79,7 @@ const (
 	EventBlocked  EventKind = "blocked"
 	EventResult   EventKind = "result"
 	EventMessage  EventKind = "message"
+	EventCall     EventKind = "call"
 	EventNote     EventKind = "note"
 	EventPhase    EventKind = "phase" // only the phase changes
 	EventTick     EventKind = "tick"  // only working time has passed
@@ -109,6 +111,7 @@ var eventKinds = []struct {
 	{EventBlocked, func(e *Event) bool { return e.Blocked != "" }},
 	{EventResult, func(e *Event) bool { return e.Result != nil }},
 	{EventMessage, func(e *Event) bool { return e.Message != nil }},
+	{EventCall, func(e *Event) bool { return e.Call != nil }},
 	{EventNote, func(e *Event) bool { return e.Note != "" }},
 	{EventPhase, func(e *Event) bool { return e.Phase != "" }},
 }

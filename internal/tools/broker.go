@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,21 +21,25 @@ const (
 	maxResult = 1_000_000
 )
 
-// Call asks for one tool to be run. A sandbox.ToolCall converts to it.
+// Call asks for one tool to be run.
 type Call struct {
 	Name string
 	Args map[string]any
+	Key  string // from Keys, if the caller is a script that can be replayed
 }
 
 // Result is how a call ended: with Text, or with an Error that says why not.
 type Result struct {
 	Text  string
 	Error string
+
+	Temporary bool // see the type of that name
 }
 
 // Broker runs the calls of one script. It is safe for concurrent use.
 type Broker struct {
 	tools  []Tool
+	remote Remote
 	budget int
 	spent  atomic.Int64
 	slots  chan struct{}
@@ -46,7 +51,10 @@ func NewBroker(budget int, tools ...Tool) *Broker {
 	return &Broker{tools: tools, budget: budget, slots: make(chan struct{}, maxInFlight)}
 }
 
-// Reference describes the allowed tools, for a model's prompt.
+// Add allows the tools of remote as well. It must come before the first call.
+func (b *Broker) Add(remote Remote) { b.remote = remote }
+
+// Reference describes the allowed tools, but for those of a Remote, for a model's prompt.
 func (b *Broker) Reference() string { return message.Render("tools/reference.md", b.tools) }
 
 // Spend counts n calls that were answered elsewhere, such as from a journal.
@@ -58,7 +66,7 @@ func (b *Broker) Call(ctx context.Context, call Call) Result {
 	if err != nil {
 		return failure(err)
 	}
-	return b.run(ctx, tool, call.Args)
+	return b.run(ctx, tool, call)
 }
 
 // CallAll runs calls concurrently and returns one result for each, in order.
@@ -76,7 +84,7 @@ func (b *Broker) CallAll(ctx context.Context, calls []Call) []Result {
 			results[i] = failure(err)
 			continue
 		}
-		running.Go(func() { results[i] = b.run(ctx, tool, call.Args) })
+		running.Go(func() { results[i] = b.run(ctx, tool, call) })
 	}
 	running.Wait()
 	return results
@@ -91,8 +99,10 @@ func (b *Broker) admit(ctx context.Context, call Call) (Tool, error) {
 	if err != nil {
 		return Tool{}, err
 	}
-	if err := tool.Check(call.Args); err != nil {
-		return Tool{}, err
+	if tool.Send == nil {
+		if err := tool.Check(call.Args); err != nil {
+			return Tool{}, err
+		}
 	}
 	if ctx.Err() != nil {
 		return Tool{}, context.Cause(ctx)
@@ -107,7 +117,7 @@ func (b *Broker) admit(ctx context.Context, call Call) (Tool, error) {
 
 func (b *Broker) find(name string) (Tool, error) {
 	var names []string
-	for _, tool := range b.tools {
+	for _, tool := range slices.Concat(b.tools, b.remote.Tools) {
 		if tool.Name == name {
 			return tool, nil
 		}
@@ -116,20 +126,28 @@ func (b *Broker) find(name string) (Tool, error) {
 	return Tool{}, fmt.Errorf("unknown tool %q; this run has: %s", text.Cut(name, 100), strings.Join(names, ", "))
 }
 
-func (b *Broker) run(ctx context.Context, tool Tool, args Args) Result {
+func (b *Broker) run(ctx context.Context, tool Tool, call Call) Result {
 	defer func() { <-b.slots }()
-	out, err := tool.Run(ctx, args)
+	var out string
+	var err error
+	if tool.Send != nil {
+		out, err = tool.Send(ctx, call)
+	} else {
+		out, err = tool.Run(ctx, call.Args)
+	}
 	if err != nil {
 		return failure(err)
 	}
-	return Result{Text: capped(out)}
+	return Result{Text: Capped(out)}
 }
 
-func failure(err error) Result { return Result{Error: capped(err.Error())} }
+func failure(err error) Result {
+	return Result{Error: Capped(err.Error()), Temporary: errors.As(err, new(Temporary))}
+}
 
-// capped cuts a long result, at the end of a line where it can, and says so in
+// Capped cuts a long result, at the end of a line where it can, and says so in
 // a last line of its own.
-func capped(s string) string {
+func Capped(s string) string {
 	if len(s) <= maxResult {
 		return s
 	}

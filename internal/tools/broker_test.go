@@ -65,7 +65,7 @@ func TestEightInFlightAndResultsInOrder(t *testing.T) {
 		var calls []Call
 		var want []Result
 		for n := range maxBatch {
-			calls, want = append(calls, Call{"get_issue", Args{"number": n}}), append(want, Result{Text: strconv.Itoa(n)})
+			calls, want = append(calls, Call{Name: "get_issue", Args: Args{"number": n}}), append(want, Result{Text: strconv.Itoa(n)})
 		}
 		got := make(chan []Result)
 		for range 2 {

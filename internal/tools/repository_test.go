@@ -77,7 +77,7 @@ func TestRepository(t *testing.T) {
 		{"git_log", Args{"path": ":(top)main.py"}, "", ""},
 		{"git_log", Args{"path": ".."}, "", "outside the repository"},
 	} {
-		got := b.Call(t.Context(), Call{c.tool, c.args})
+		got := b.Call(t.Context(), Call{Name: c.tool, Args: c.args})
 		if got.Text != c.text || !strings.Contains(got.Error, c.err) || c.err == "" && got.Error != "" {
 			t.Errorf("%s(%v) = %q, want %q", c.tool, c.args, got, Result{c.text, c.err})
 		}
@@ -85,7 +85,7 @@ func TestRepository(t *testing.T) {
 
 	log := []string{"log", "--abbrev=12", "--format=%h %as %an: %s"}
 	testutil.Equal(t, b.Call(t.Context(), Call{Name: "git_log"}).Text, testutil.Git(t, dir, log...))
-	testutil.Equal(t, b.Call(t.Context(), Call{"git_log", Args{"path": "src"}}).Text, testutil.Git(t, dir, append(log, "src")...))
+	testutil.Equal(t, b.Call(t.Context(), Call{Name: "git_log", Args: Args{"path": "src"}}).Text, testutil.Git(t, dir, append(log, "src")...))
 
 	head = testutil.Git(t, dir, "rev-parse", "HEAD^")
 	testutil.Equal(t, b.Call(t.Context(), Call{Name: "list_files"}), Result{Text: "old.txt"})

@@ -22,6 +22,8 @@ type Tool struct {
 	Params      []Param
 	// Run gets arguments that match Params. It may be called concurrently.
 	Run func(context.Context, Args) (string, error)
+	// Send takes the place of Description, Params and Run for a tool of a Remote.
+	Send func(context.Context, Call) (string, error)
 }
 
 // Redacted returns tools whose results and errors pass through redact.

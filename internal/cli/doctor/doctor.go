@@ -53,8 +53,8 @@ func Machine(ctx context.Context, cfg *config.Server) []Finding {
 	return findings
 }
 
-// Examine yields the findings of Machine, then tries the database, the App, the
-// models and the agents. Those last two cost money: one short call to each model, and
+// Examine yields the findings of Machine, then tries the database, the App, the MCP
+// servers, the models and the agents. Those last two cost money: one short call to each model, and
 // at most agentBudget for each agent. If ctx ends, it stops and reports no further failure.
 func Examine(ctx context.Context, cfg *config.Server) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
@@ -71,6 +71,7 @@ func Examine(ctx context.Context, cfg *config.Server) iter.Seq[Finding] {
 		jailer := c.machine(ctx)
 		c.database(ctx)
 		c.app(ctx)
+		c.mcpServers(ctx, jailer)
 		client := llm.NewClient(cfg)
 		c.agents(ctx, jailer, client, c.models(ctx, client))
 	}

@@ -46,8 +46,9 @@ type Options struct {
 	Merger    *integrate.Merger
 	Gate      gate.Gate
 
-	Tools  []tools.Tool               // on top of the host's own
-	Redact func(string) string        // applied to what each tool returns
+	Tools  []tools.Tool        // on top of the host's own
+	Redact func(string) string // applied to what each of those returns
+	Remote tools.Remote
 	Saved  map[string]json.RawMessage // earlier answers, by key
 }
 
@@ -79,6 +80,7 @@ func New(ctx context.Context, opts Options) *Host {
 		queries:  queries{opts, semaphore.NewWeighted(maxQueriesInFlight)},
 		controls: controls{opts, commandSlots},
 	}
+	h.broker.Add(opts.Remote)
 	h.broker.Spend(h.used.ToolCalls)
 	h.idle = sync.NewCond(&h.mu)
 	return h
@@ -179,7 +181,7 @@ func (h *Host) admitThread(request replay.Request) task {
 func (h *Host) admitToolCalls(request replay.Request) task {
 	calls := make([]tools.Call, len(request.Calls))
 	for i, call := range request.Calls {
-		calls[i] = tools.Call(call)
+		calls[i] = tools.Call{Name: call.Name, Args: call.Args, Key: request.CallKeys[i]}
 	}
 	limit := h.opts.Settings.Limits.ToolCalls
 	h.used.ToolCalls += len(calls)
@@ -190,6 +192,7 @@ func (h *Host) admitToolCalls(request replay.Request) task {
 	return func() replay.Response {
 		for _, result := range h.broker.CallAll(h.ctx, calls) {
 			response.Results = append(response.Results, sandbox.Reply{Text: result.Text, Error: result.Error})
+			response.Bad = response.Bad || result.Temporary
 		}
 		if request.Kind == sandbox.KindCall {
 			response.Reply = response.Results[0]

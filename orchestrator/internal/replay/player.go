@@ -11,6 +11,7 @@ import (
 
 	"swarmbot/internal/config"
 	"swarmbot/internal/run"
+	"swarmbot/internal/tools"
 	"swarmbot/sandbox"
 )
 
@@ -25,7 +26,8 @@ const spareRequests = 1000
 // Request is a request of the script, with its key in the journal.
 type Request struct {
 	*sandbox.Request
-	Key string
+	Key      string
+	CallKeys []string // for each of Calls; the same whether it comes alone or in a batch
 
 	answer func(sandbox.Reply)
 }
@@ -62,9 +64,10 @@ type Player struct {
 	due     []run.Answer
 	held    []Request
 	counts  map[string]int // requests by digest
-	seen    int            // requests in all
-	cell    int            // the cell that runs, or runs next
-	made    int            // requests since it began, less those that were replayed
+	calls   tools.Keys
+	seen    int // requests in all
+	cell    int // the cell that runs, or runs next
+	made    int // requests since it began, less those that were replayed
 	running bool
 	cellCtx context.Context
 	abort   context.CancelCauseFunc // ends the running cell
@@ -74,7 +77,7 @@ type Player struct {
 // NewPlayer returns a player that gives the recorded answers, and then asks host.
 func NewPlayer(recorded []run.Answer, host Host, journal Journal, limits config.Limits) *Player {
 	return &Player{
-		journal: journal, host: host, due: recorded, counts: map[string]int{}, cell: 1,
+		journal: journal, host: host, due: recorded, counts: map[string]int{}, calls: tools.Keys{}, cell: 1,
 		stallTimeout: limits.ScriptTimeout,
 		maxRequests:  limits.LLMQueries + limits.ToolCalls + limits.ThreadsPerRun + spareRequests,
 	}
@@ -92,7 +95,11 @@ func (p *Player) Receive(request *sandbox.Request, answer func(sandbox.Reply)) {
 	digest := request.Digest()
 	p.counts[digest]++
 	p.seen++
-	p.held = append(p.held, Request{request, fmt.Sprintf("%s:%d", digest, p.counts[digest]), answer})
+	var callKeys []string
+	for _, call := range request.Calls {
+		callKeys = append(callKeys, p.calls.Next(call.Name, call.Args))
+	}
+	p.held = append(p.held, Request{request, fmt.Sprintf("%s:%d", digest, p.counts[digest]), callKeys, answer})
 	p.advance()
 }
 
@@ -169,6 +176,6 @@ func (p *Player) EndCell() error {
 func (p *Player) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.due, p.held, p.counts, p.seen, p.cell = nil, nil, map[string]int{}, 0, 1
+	p.due, p.held, p.counts, p.calls, p.seen, p.cell = nil, nil, map[string]int{}, tools.Keys{}, 0, 1
 	p.journal.Add(run.Event{Diverged: true})
 }

@@ -18,6 +18,7 @@ import (
 	"swarmbot/orchestrator/internal/guard"
 	"swarmbot/orchestrator/internal/journal"
 	"swarmbot/orchestrator/internal/problem"
+	"swarmbot/orchestrator/internal/remote"
 )
 
 // Agents runs the coding agents of one run, each in a worktree of its own.
@@ -36,6 +37,7 @@ type Agents struct {
 	Settings run.Settings
 	Guidance *guidance.Library
 	Inbox    agent.Inbox
+	Servers  *remote.Servers
 	Verify   []string
 	Request  string // in a planner's run, the section of each prompt that has the request
 }
@@ -104,7 +106,7 @@ func (a *Agents) completed(id string, assignment agent.Assignment) agent.Assignm
 		assignment.Effort, assignment.Repair = string(a.Settings.Effort.Thread), a.Settings.Repair || a.Journal.State().Repairing
 	}
 	assignment.Guidance, assignment.Verify, assignment.Request = a.Guidance, a.Verify, a.Request
-	assignment.Inbox = a.Inbox
+	assignment.Inbox, assignment.Remote = a.Inbox, a.Servers.ForAgent(id, assignment.Explorer != nil)
 	assignment.Limits, assignment.Account = a.Settings.Limits, a.Meter.Account(id)
 	assignment.Step = func(step run.Step) {
 		step.Thread = id
