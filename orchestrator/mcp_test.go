@@ -19,8 +19,8 @@ import (
 
 // tries defines attempt, which returns a tool's result or its error.
 const tries = `
-def attempt(name, **args):
-    try: return call_tool(name, args)
+def attempt(tool, **args):
+    try: return call_tool(tool, args)
     except PtcToolError as e: return str(e)
 `
 
@@ -150,7 +150,7 @@ func TestARetryRepeatsOnlyTheMCPCallsThatHadNoEffect(t *testing.T) {
 	dead.Fail(http.StatusServiceUnavailable)
 	g := newFixture(t, files{}, nil, tracker(server.Config("*")), func(c *config.Server) { c.MCP["wiki"] = dead.Config("*") })
 	result := g.recipe(`FINAL([call_tool(name, {}) for name in ("tracker.close", "tracker.close", "wiki.close")])`)
-	expect(t, result, run.Incomplete, run.CauseScript)
+	expect(t, result, run.Failed, run.CauseScript)
 	testutil.Contains(t, result.Error, "MCP server wiki", "Service Unavailable")
 
 	dead.Fail(0)

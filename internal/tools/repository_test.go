@@ -79,7 +79,7 @@ func TestRepository(t *testing.T) {
 	} {
 		got := b.Call(t.Context(), Call{Name: c.tool, Args: c.args})
 		if got.Text != c.text || !strings.Contains(got.Error, c.err) || c.err == "" && got.Error != "" {
-			t.Errorf("%s(%v) = %q, want %q", c.tool, c.args, got, Result{c.text, c.err})
+			t.Errorf("%s(%v) = %q, want %q", c.tool, c.args, got, Result{Text: c.text, Error: c.err})
 		}
 	}
 
@@ -110,11 +110,11 @@ func TestHundredThousandFiles(t *testing.T) {
 	b := NewBroker(100, Repository(objects, func() string { return head })...)
 
 	got := b.CallAll(t.Context(), []Call{
-		{"read_file", Args{"path": "dir499/file199.txt"}},
-		{"search", Args{"pattern": "content 199", "glob": "dir499"}},
-		{"list_files", Args{"glob": "file199.txt"}},
-		{"list_files", nil},
-		{"search", Args{"pattern": "content"}},
+		{Name: "read_file", Args: Args{"path": "dir499/file199.txt"}},
+		{Name: "search", Args: Args{"pattern": "content 199", "glob": "dir499"}},
+		{Name: "list_files", Args: Args{"glob": "file199.txt"}},
+		{Name: "list_files"},
+		{Name: "search", Args: Args{"pattern": "content"}},
 	})
 	testutil.Equal(t, got[:2], []Result{{Text: "content 199\n"}, {Text: "dir499/file199.txt:1:content 199"}})
 	testutil.Equal(t, len(strings.Fields(got[2].Text)), 500)

@@ -46,9 +46,8 @@ type Options struct {
 	Merger    *integrate.Merger
 	Gate      gate.Gate
 
-	Tools  []tools.Tool        // on top of the host's own
-	Redact func(string) string // applied to what each of those returns
-	Remote tools.Remote
+	Tools  []tools.Tool               // on top of the host's own
+	Redact func(string) string        // applied to what each of those returns
 	Saved  map[string]json.RawMessage // earlier answers, by key
 }
 
@@ -80,7 +79,7 @@ func New(ctx context.Context, opts Options) *Host {
 		queries:  queries{opts, semaphore.NewWeighted(maxQueriesInFlight)},
 		controls: controls{opts, commandSlots},
 	}
-	h.broker.Add(opts.Remote)
+	h.broker.Add(opts.Agents.Servers.ForScript())
 	h.broker.Spend(h.used.ToolCalls)
 	h.idle = sync.NewCond(&h.mu)
 	return h
