@@ -185,6 +185,7 @@ func (s *session) runPlanner(ctx context.Context, brief planner.Brief) (string, 
 	if err := r.engine.agents.Check(r.settings.Agent, r.settings.ThreadModel); err != nil && brief.Changes {
 		return "", problem.Wrap(run.CauseConfig, err)
 	}
+	brief.Tools += r.servers.ForScript().Section(ctx) // only here, as it may start servers that a recipe does not need
 	p := planner.Planner{Model: s.model, Script: s.script, Journal: r.journal, Inbox: r.inbox, Settings: r.settings, Brief: brief}
 	p.Test, p.KeepCheckpoint = s.mergeAndTest, r.keepCheckpoint
 	answer, err := p.Run(ctx, r.recording)
