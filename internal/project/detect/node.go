@@ -111,6 +111,30 @@ func isYarnBerry(f folder, lockfile string) bool {
 
 var pnpmLockVersion = regexp.MustCompile(`lockfileVersion: ['"]?(\d+)`)
 
+// From 10 on, pnpm fetches the declared version and runs that.
+const orNewPnpm = " || >=10"
+
+// oldNode matches a release of Node that pnpm 10 does not run on.
+var oldNode = regexp.MustCompile(`^[v^~]?(\d|1[0-7])(\.[\dx*]+)*$`)
+
+// fitPnpmToNode keeps pnpm near its declared version if Node is old. Version 7,
+// the first that can be installed, also reads earlier lock files.
+func fitPnpmToNode(tools []project.Tool) {
+	old := slices.ContainsFunc(tools, func(t project.Tool) bool {
+		return t.Name == "node" && oldNode.MatchString(slices.Concat(t.Prefer, t.Need, []string{""})[0])
+	})
+	for _, t := range tools {
+		for i, need := range t.Need {
+			if declared, ok := strings.CutSuffix(need, orNewPnpm); ok && old && t.Name == "pnpm" {
+				t.Need[i] = declared + " || 7"
+				if project.InRange(declared, ">=8") {
+					t.Need[i] = declared + " || 8"
+				}
+			}
+		}
+	}
+}
+
 // nodeManager returns the package manager in a version that reads the lock file.
 func nodeManager(f folder, name, version, lockfile string) project.Tool {
 	source := cmp.Or(lockfile, "package.json")
@@ -120,8 +144,7 @@ func nodeManager(f folder, name, version, lockfile string) project.Tool {
 	major, _, _ := strings.Cut(version, ".")
 	switch {
 	case name == "pnpm" && version != "":
-		// From 10 on, pnpm fetches the declared version and runs that.
-		return f.tool(name, source, version+" || >=10")
+		return f.tool(name, source, version+orNewPnpm)
 	case name == "pnpm":
 		format := append(pnpmLockVersion.FindStringSubmatch(f.read(lockfile)), "", "")[1]
 		return f.tool(name, source, map[string]string{"5": "7", "6": "8", "9": ">=9"}[format])

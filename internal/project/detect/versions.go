@@ -69,6 +69,7 @@ func (r *repository) settleVersions(mentions []project.Tool, cfg config.Repo, pr
 			}
 		}
 	}
+	fitPnpmToNode(tools)
 	return tools
 }
 
