@@ -128,3 +128,34 @@ func TestAMessageThatNoPlannerHearsBecomesAFollowUp(t *testing.T) {
 	testutil.Equal(t, s.changed(s.pull().Head), []string{"a.txt", "b.txt", "late0.txt", "late1.txt"})
 	testutil.Contains(t, s.Repo.BotComments(issue)[0].Body, "Not heard in time")
 }
+
+func TestAMessageInAReviewBringsItsThreads(t *testing.T) {
+	s := secretStage(t, files{})
+	number := s.theirPull("maintainer")
+	review := func(body string, comments ...githubsim.Inline) {
+		testutil.Must(s.Repo.Review("maintainer", number, githubsim.NewReview{Body: body, Comments: comments}))(t)
+	}
+	release := s.holdOn(number, "/swarm $ touch b.txt")
+	review("", githubsim.Inline{Path: "feature.txt", Line: 1, Body: "Use digits."}, githubsim.Inline{Path: "feature.txt", Line: 2, Body: "Another matter."})
+	s.Repo.Reply("maintainer", s.Repo.ReviewComments(number)[0].ID, "/swarm --now Do this too.")
+	s.Handled()
+	review("/swarm --now See below, and sign in with "+adminToken, githubsim.Inline{Path: "feature.txt", Line: 3, Body: "/swarm Shout."})
+	s.Handled()
+	release()
+	s.Idle()
+
+	testutil.Equal(t, len(s.Runs()), 1)
+	heard := s.plannerCalls()[1].Last()
+	testutil.Contains(t, heard, "Do this too.", "Use digits.", "See below", "line 3", "Shout.")
+	testutil.Lacks(t, heard, "Another matter.", adminToken)
+	testutil.Contains(t, s.LastWord(number), "Replace a secret")
+}
+
+func TestAMessageThatComesAfterAPlanOnlyPlans(t *testing.T) {
+	s := parallelStage(t)
+	issue := s.issue()
+	s.Say(issue, "/swarm plan")
+	s.Say(issue, "/swarm --now $ touch b.txt")
+	late := s.Runs()[1]
+	testutil.Equal(t, []any{late.Request.Mode, late.Status}, []any{run.ModePlan, run.AwaitingApproval})
+}

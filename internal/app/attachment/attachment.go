@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,21 +36,29 @@ func OfRequest(ctx context.Context, e *event.Event, runID string, root int, requ
 			texts = append(texts, c.Body)
 		}
 	}
-	return fetcher{e, root}.store(ctx, runID, strings.Join(texts, "\n"), false)
+	return (&fetcher{Event: e, root: root}).store(ctx, runID, strings.Join(texts, "\n"), false)
 }
 
-// OfMessage adds to a run's attachments those of a message that e sends it.
-func OfMessage(ctx context.Context, e *event.Event, runID, text string) error {
-	_, err := fetcher{e, e.Issue.Number}.store(ctx, runID, text, true)
-	return err
+// OfMessage adds to a run's attachments those of a message that e sends it. It reports what OfRequest does.
+func OfMessage(ctx context.Context, e *event.Event, runID, text string) (leaked bool, err error) {
+	return (&fetcher{Event: e, root: e.Issue.Number}).store(ctx, runID, text, true)
 }
 
 type fetcher struct {
 	*event.Event
-	root int
+	root   int
+	leaked atomic.Bool
 }
 
-func (f fetcher) store(ctx context.Context, runID, text string, late bool) (leaked bool, _ error) {
+func (f *fetcher) redact(text string) string {
+	clean := f.Secrets.RedactOwn(text)
+	if clean != text {
+		f.leaked.Store(true)
+	}
+	return clean
+}
+
+func (f *fetcher) store(ctx context.Context, runID, text string, late bool) (leaked bool, _ error) {
 	links := f.GitHub.AttachmentLinks(text)
 	if len(links) == 0 {
 		return false, nil
@@ -75,17 +84,15 @@ func (f fetcher) store(ctx context.Context, runID, text string, late bool) (leak
 			if images++; images > maxImages {
 				a = run.Attachment{URL: a.URL, Problem: fmt.Sprintf("a run takes at most %d images", maxImages)}
 			}
-		} else if clean := f.Secrets.RedactOwn(string(a.Data)); clean != string(a.Data) {
-			a.Data, leaked = []byte(clean), true
 		}
 		a.Late = late
 		all[i] = a
 	}
-	return leaked, f.Store.AddAttachments(ctx, runID, all)
+	return f.leaked.Load(), f.Store.AddAttachments(ctx, runID, all)
 }
 
 // fetch tries each link as it is, which serves a public repository, and then the signed addresses of those that failed.
-func (f fetcher) fetch(ctx context.Context, links []string) []run.Attachment {
+func (f *fetcher) fetch(ctx context.Context, links []string) []run.Attachment {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("the attachments took more than %s to fetch", fetchTimeout))
 	defer cancel()
 	all := make([]run.Attachment, len(links))
@@ -109,7 +116,7 @@ func (f fetcher) fetch(ctx context.Context, links []string) []run.Attachment {
 }
 
 // download sets into[i] for each of links that has an address, and returns those for which GitHub gave nothing.
-func (f fetcher) download(ctx context.Context, links []string, addresses map[string]string, into []run.Attachment) (failed []string) {
+func (f *fetcher) download(ctx context.Context, links []string, addresses map[string]string, into []run.Attachment) (failed []string) {
 	var group errgroup.Group
 	group.SetLimit(maxDownloads)
 	refused := make([]bool, len(links))
@@ -121,7 +128,7 @@ func (f fetcher) download(ctx context.Context, links []string, addresses map[str
 			if data, err := f.GitHub.Attachment(ctx, addresses[link]); err != nil {
 				into[i], refused[i] = run.Attachment{URL: link, Problem: err.Error()}, true
 			} else {
-				into[i] = read(link, data)
+				into[i] = read(link, data, f.redact)
 			}
 			return nil
 		})

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,7 +24,8 @@ const maxText = 900_000
 var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
 // read returns the attachment at link. Its bytes say what it is, and not its name.
-func read(link string, data []byte) run.Attachment {
+// A text goes through redact before it is cut, which could leave a part of a secret.
+func read(link string, data []byte, redact func(string) string) run.Attachment {
 	a, prefix := run.Attachment{URL: link}, record.Digest(link)[:4]+"-"
 	switch kind := http.DetectContentType(data); {
 	case picture.Is(data):
@@ -32,11 +35,12 @@ func read(link string, data []byte) run.Attachment {
 			break
 		}
 		a.Name, a.Type, a.Data = prefix+"image."+path.Base(fitted.Type), fitted.Type, fitted.Data
-	case strings.HasPrefix(kind, "text/"):
+	// A log may have control characters, or begin as another format does, such as with BM.
+	case strings.HasPrefix(kind, "text/"), kind != "application/pdf" && utf8.Valid(data) && !slices.Contains(data, 0):
 		// Neither fails: the decoder replaces what it cannot read.
 		decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 		kept := text.NewClip(maxText)
-		_, _ = kept.Write(decoded)
+		_, _ = kept.Write([]byte(redact(string(decoded))))
 		a.Name, a.Type, a.Data = prefix+text.Cut(unsafeInName.ReplaceAllString(path.Base(link), "_"), 100), "text/plain", []byte(kept.String())
 	default:
 		a.Problem = fmt.Sprintf("it is neither text nor a PNG, JPEG, GIF or WebP image, but %s", kind)

@@ -30,6 +30,7 @@ type Scope struct {
 	At          time.Time // later comments and edits are not seen
 	Trigger     int64     // the comment or review that asks; its words are the instructions
 	Thread      int64     // if set, the only review thread that counts, by its first comment
+	OnlyTrigger bool      // nothing counts but the review threads in which Trigger has a comment
 
 	// Results holds what our earlier runs concluded, by the key of their
 	// comment. Any writer can edit our comments, so their text is not used.
@@ -110,9 +111,13 @@ func gather(ctx context.Context, repo *github.Repo, scope Scope) ([]entry, error
 		threads  []github.Thread
 	)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { comments, err = repo.Comments(ctx, scope.Number); return err })
-	if scope.PullRequest {
+	if !scope.OnlyTrigger {
+		group.Go(func() (err error) { comments, err = repo.Comments(ctx, scope.Number); return err })
+	}
+	if scope.PullRequest && !scope.OnlyTrigger {
 		group.Go(func() (err error) { reviews, err = repo.Reviews(ctx, scope.Number); return err })
+	}
+	if scope.PullRequest {
 		group.Go(func() (err error) { threads, err = repo.Threads(ctx, scope.Number); return err })
 	}
 	if err := group.Wait(); err != nil {
@@ -132,6 +137,9 @@ func gather(ctx context.Context, repo *github.Repo, scope Scope) ([]entry, error
 		if first.ID != scope.Thread && (scope.Thread != 0 || thread.Resolved) {
 			continue
 		}
+		if scope.OnlyTrigger && !slices.ContainsFunc(thread.Comments, scope.isOfTrigger) {
+			continue
+		}
 		where := Place(first.Path, first.StartLine, first.Line)
 		entries = append(entries, entry{first.Text, first.CreatedAt, where, first.DiffHunk, true})
 		for _, c := range thread.Comments[1:] {
@@ -139,6 +147,10 @@ func gather(ctx context.Context, repo *github.Repo, scope Scope) ([]entry, error
 		}
 	}
 	return entries, nil
+}
+
+func (s Scope) isOfTrigger(c github.Comment) bool {
+	return c.ID == s.Trigger || c.ReviewID == s.Trigger
 }
 
 // Place names lines of a file. A line of 0 is the whole file.

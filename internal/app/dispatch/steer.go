@@ -5,13 +5,23 @@ import (
 	"slices"
 
 	"swarmbot/internal/app/attachment"
+	"swarmbot/internal/app/discussion"
 	"swarmbot/internal/app/event"
 	"swarmbot/internal/app/record"
 	"swarmbot/internal/app/render"
+	"swarmbot/internal/app/trigger"
 	"swarmbot/internal/run"
 	"swarmbot/internal/run/control"
 	"swarmbot/internal/store"
+	"swarmbot/templates"
 )
+
+type threadsView struct {
+	Words   string
+	Threads []run.Comment
+}
+
+var messageWithThreads = templates.Text[threadsView]("discussion/message.md")
 
 // steer gives the words of a command with --now to the run that is at work here.
 // If none can hear them, they start a run as they would without --now.
@@ -25,23 +35,31 @@ func steer(ctx context.Context, e *event.Event, request run.Request, from record
 	}
 	chosen, found := control.ChooseSteer(record.Runs(all))
 	if !found || !run.Steerable(chosen.Lifecycle, chosen.Request) {
-		if found {
-			request.Mode = chosen.Request.Mode // a word about a plan changes no code
+		if found && chosen.Request.Mode == run.ModePlan || !found && planIsWaiting(all) {
+			request.Mode = run.ModePlan // a word about a plan changes no code
 		}
 		return startRun(ctx, e, e.Intent, request, from)
 	}
 
-	m := store.Message{Message: run.Message{By: e.Sender.Login, Text: request.Instructions}, Intent: e.Intent}
-	if len(request.Discussion) > 0 { // the whole comment, since there is text above the command
-		m.Text = request.Discussion[0].Body
+	m := store.Message{Message: run.Message{By: e.Sender.Login}, Intent: e.Intent}
+	text, err := messageText(ctx, e, request)
+	if err != nil {
+		return err
 	}
-	m.Text = e.Secrets.RedactOwn(m.Text)
+	m.Text = e.Secrets.RedactOwn(text)
 	r, err := record.Decode(chosen)
 	if err == nil {
 		m.Origin, err = r.FollowUpOrigin(e.Sender.Login, e.Sender.Bot, e.At)
 	}
+	var leaked bool
 	if err == nil {
-		err = attachment.OfMessage(ctx, e, r.ID, m.Text)
+		leaked, err = attachment.OfMessage(ctx, e, r.ID, m.Text)
+	}
+	// The warning comes first, since a message that is stored is not handled again.
+	if err == nil && (leaked || m.Text != text || e.Secrets.Contains([]byte(e.Comment.Body))) {
+		if refused := e.ReplyOnce(ctx, "leak-"+record.Digest(e.Intent), render.Leaked); refused != nil {
+			e.Log.Warn("one of this server's secrets is in a comment, whose sender could not be told: replace it", "error", refused)
+		}
 	}
 	if err == nil {
 		_, err = e.Control.Steer(ctx, chosen, m)
@@ -54,4 +72,30 @@ func steer(ctx context.Context, e *event.Event, request run.Request, from record
 		return e.Reply(ctx, render.NowKeepsOptions)
 	}
 	return nil
+}
+
+// planIsWaiting reports whether the latest word on the code is a plan. all is newest first.
+func planIsWaiting(all []record.Record) bool {
+	i := slices.IndexFunc(all, record.Record.Changes)
+	return i >= 0 && all[i].Status == run.AwaitingApproval && all[i].Request.Mode == run.ModePlan
+}
+
+// messageText returns the command's words. In a review or on a thread it adds the
+// comments on the diff that they are about, which the run's frozen discussion may lack.
+func messageText(ctx context.Context, e *event.Event, request run.Request) (string, error) {
+	words := request.Instructions
+	if len(request.Discussion) > 0 { // the whole comment, since there is text above the command
+		words = request.Discussion[0].Body
+	}
+	if e.Kind == trigger.Commented {
+		return words, nil
+	}
+	threads, err := discussion.Read(ctx, e.API, discussion.Scope{
+		Number: e.Issue.Number, PullRequest: true, Author: e.Issue.Author.Login, Asker: e.Sender.Login,
+		At: e.At, Trigger: e.Comment.ID, Thread: e.Thread(), OnlyTrigger: true,
+	})
+	if err != nil {
+		return "", err
+	}
+	return messageWithThreads.Render(threadsView{words, threads})
 }

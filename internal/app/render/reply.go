@@ -17,6 +17,7 @@ type Reply struct {
 type replyView struct {
 	Detail string
 	Runs   []StatusLine
+	Leaks  []run.Leak
 }
 
 // The replies that are always the same.
@@ -30,6 +31,7 @@ var (
 	RetryKeepsModel  = reply("retry keeps model")
 	NowKeepsOptions  = reply("now keeps options")
 	Help             = reply("help")
+	Leaked           = Reply{reply("leaked").text, replyView{Leaks: []run.Leak{run.LeakRequest}}}
 )
 
 var (
