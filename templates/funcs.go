@@ -29,7 +29,7 @@ var funcs = template.FuncMap{
 
 	// On GitHub, every word that is not ours goes through one of these or fence.
 	"prose":       func(n int, s string) string { return markdown.Block(s, n) },
-	"description": func(n int, s string) string { return markdown.Description(s, n) },
+	"description": func(n int, untick bool, s string) string { return markdown.Description(s, n, untick) },
 	"line":        func(n int, s string) string { return markdown.Line(s, n) },
 	"literal":     markdown.Text,
 	"plain":       markdown.Plain,

@@ -6,7 +6,6 @@ import (
 
 	"swarmbot/internal/app/fault"
 	"swarmbot/internal/app/job"
-	"swarmbot/internal/app/record"
 	"swarmbot/internal/app/render"
 	"swarmbot/internal/git/repo"
 	"swarmbot/internal/github"
@@ -45,9 +44,6 @@ func ensurePull(ctx context.Context, j *job.Job, result run.Result) (pr github.P
 	if !pr.Open && j.Opened != 0 && j.Attempt > 1 {
 		return pr, fault.Closed(pr.Number)
 	}
-	if j.Opened == 0 {
-		j.Described = record.Digest(pr.Body)
-	}
 	if pr.Title == title {
 		j.Titled = title
 	}
@@ -81,7 +77,7 @@ func updatePull(ctx context.Context, j *job.Job, pr github.PullRequest, result r
 		return nil
 	}
 	if j.Wording.Pull == 0 { // it was not opened with these words
-		if err := j.Tolerate(reword(ctx, j, pr, result, files)); err != nil {
+		if err := j.Tolerate(reword(ctx, j, pr.Number, result, files)); err != nil {
 			return err
 		}
 	}

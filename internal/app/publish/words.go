@@ -3,12 +3,10 @@ package publish
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"swarmbot/internal/app/job"
 	"swarmbot/internal/app/record"
 	"swarmbot/internal/app/render"
-	"swarmbot/internal/github"
 	"swarmbot/internal/run"
 	"swarmbot/internal/store"
 	"swarmbot/internal/text"
@@ -19,7 +17,7 @@ import (
 const maxTitle = 255
 
 func asTitle(j *job.Job, words string) string {
-	return text.Headline(markdown.Title(j.Secrets.Redact(markdown.Visible(words))), maxTitle)
+	return text.Headline(markdown.Plain(j.Secrets.Redact(markdown.Visible(words))), maxTitle)
 }
 
 // rewordOnly publishes a follow-up that changed no code. If it gave a title, it was
@@ -28,20 +26,21 @@ func rewordOnly(ctx context.Context, j *job.Job, result run.Result) error {
 	if result.Status != run.NoChanges || result.Title == "" || j.BranchPlan.Pull == 0 || j.Repairs != "" || j.Scheduled() {
 		return nil
 	}
-	pr, err := j.API.PullRequest(ctx, j.BranchPlan.Pull)
-	if err != nil || !pr.Ours || !pr.Open {
-		return err
-	}
-	return reword(ctx, j, pr, result, nil)
+	return reword(ctx, j, j.BranchPlan.Pull, result, nil)
 }
 
 // reword brings the title and the body of a pull request of ours up to result, but for what a person has edited.
-func reword(ctx context.Context, j *job.Job, pr github.PullRequest, result run.Result, files []run.Change) error {
+func reword(ctx context.Context, j *job.Job, number int, result run.Result, files []run.Change) error {
+	// GitHub has no conditional edit, so no other request comes between this one and the edit.
+	pr, err := j.API.PullRequest(ctx, number)
+	if err != nil || !pr.Open {
+		return err
+	}
 	opener, found, err := record.Opener(ctx, j.Store, j.RepoID, pr)
 	if !found {
 		return err
 	}
-	last, err := lastToTitle(ctx, j, pr, opener)
+	titled, rewordedSince, err := earlierWords(ctx, j, number)
 	if err != nil {
 		return err
 	}
@@ -49,7 +48,7 @@ func reword(ctx context.Context, j *job.Job, pr github.PullRequest, result run.R
 	if err != nil {
 		return err
 	}
-	if last.CreatedAt.After(j.CreatedAt) { // a retry does not undo a rewording that was asked for since
+	if rewordedSince { // a retry does not undo a rewording that was asked for since
 		view.Opened, view.Describes, result.Title = false, false, ""
 	}
 	view.PullFiles = files
@@ -63,18 +62,24 @@ func reword(ctx context.Context, j *job.Job, pr github.PullRequest, result run.R
 	if body, wording.Description, err = j.Writer.Revise(body, view); err != nil {
 		return err
 	}
-	if wanted := asTitle(j, result.Title); wanted != "" && wanted != title {
-		// Earlier releases took the title, and recorded none.
-		if wording.Title = render.Kept; title == cmp.Or(last.Titled, asTitle(j, opener.Request.Title)) {
-			wording.Title, title = render.Written, wanted
-		}
+	// Earlier releases took the title, and recorded none.
+	ours := title == cmp.Or(titled, opener.Titled, asTitle(j, opener.Request.Title))
+	wanted := asTitle(j, result.Title)
+	switch shown := j.BranchPlan.Shown; {
+	case wanted == "":
+	case wanted == title: // this run wrote it before a crash, unless it only repeats what it was shown
+		ours = ours || shown == nil || asTitle(j, shown.Title) != title
+	case ours:
+		wording.Title, title = render.Written, wanted
+	default:
+		wording.Title = render.Kept
 	}
 	if title != pr.Title || body != pr.Body {
 		if err := j.API.EditPullRequest(ctx, pr, title, body); err != nil {
 			return err
 		}
 	}
-	if j.Wording = wording; title == asTitle(j, result.Title) {
+	if j.Wording = wording; ours && title == wanted {
 		j.Titled = title
 	}
 	return j.Save(ctx)
@@ -92,11 +97,17 @@ func inPresentForm(j *job.Job, body string, opener record.Record, view render.Ou
 	return j.Writer.PullRequest(view)
 }
 
-// lastToTitle returns the newest run that gave pr a title, or else opener.
-func lastToTitle(ctx context.Context, j *job.Job, pr github.PullRequest, opener record.Record) (record.Record, error) {
+// earlierWords returns the last title that a run gave to a pull request, and
+// whether a run that is newer than j has reworded that.
+func earlierWords(ctx context.Context, j *job.Job, pull int) (title string, rewordedSince bool, _ error) {
 	runs, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Root: j.Root})
-	if i := slices.IndexFunc(runs, func(r record.Record) bool { return r.Pull() == pr.Number && r.Titled != "" }); i >= 0 {
-		return runs[i], nil
+	for _, r := range runs {
+		if r.Pull() != pull {
+			continue
+		}
+		title = cmp.Or(title, r.Titled)
+		reworded := r.Titled != "" || r.Status == run.NoChanges && r.Result != nil && r.Result.Describes
+		rewordedSince = rewordedSince || reworded && r.CreatedAt.After(j.CreatedAt)
 	}
-	return opener, err
+	return title, rewordedSince, err
 }

@@ -42,7 +42,7 @@ type State struct {
 	BranchPlan BranchPlan `json:"site,omitzero"`
 	Pushed     Push       `json:"pushed,omitzero"`      // the last push to BranchPlan.Branch
 	Opened     int        `json:"opened,omitempty"`     // the pull request that the run opened
-	Described  string     `json:"described,omitempty"`  // the digest of its description, as the run first wrote it
+	Described  string     `json:"described,omitempty"`  // the digest of its description, which only earlier releases recorded
 	Titled     string     `json:"titled,omitempty"`     // the title that the run gave to its pull request
 	ReportedAt time.Time  `json:"reported_at,omitzero"` // when the last outcome showed, by GitHub's clock
 	Bases      []string   `json:"bases,omitempty"`      // the commits that its work was to be moved onto, oldest first

@@ -27,7 +27,7 @@ var (
 	reportText      = templates.Text[Outcome]("comments/pull_request.md")
 	filesText       = templates.Text[Outcome]("comments/files")
 
-	statusLine  = regexp.MustCompile(`(?m)^.*<!-- swarm:status -->`)
+	statusLine  = regexp.MustCompile(`\*\*\p{So}.*<!-- swarm:status -->`) // without what a person typed before it
 	reportBlock = regexp.MustCompile(`(?s)<!-- swarm:report (\w+) (\w+) -->(.*)<!-- swarm:end -->`)
 	fileList    = regexp.MustCompile(`(?m)^<details><summary>\d+ files? changed \(.*\n(?:\r?\n|- .*\n)*</details>`)
 )
@@ -98,7 +98,7 @@ func DescriptionIn(body string) string {
 // PullRequest returns the body of the pull request that a run opens.
 func (w *Writer) PullRequest(o Outcome) (string, error) {
 	var b pullBody
-	status, err := Render(w, o.Run, statusText, o)
+	status, err := w.status(o)
 	if err != nil {
 		return "", err
 	}
@@ -109,6 +109,12 @@ func (w *Writer) PullRequest(o Outcome) (string, error) {
 	b.setDescription(status, description)
 	err = w.setReport(&b, o)
 	return b.String(), err
+}
+
+// status renders the status line. The name of a test in it must not count as the report's mark.
+func (w *Writer) status(o Outcome) (string, error) {
+	line, err := Render(w, o.Run, statusText, o)
+	return strings.ReplaceAll(line, "<!-- swarm:report", "<!-- Swarm:report"), err
 }
 
 // part renders a part of a body. Code in it may quote a mark, which must not count as one.
@@ -155,7 +161,7 @@ func (w *Writer) Revise(body string, o Outcome) (_ string, fate Fate, err error)
 
 	if o.Head != "" {
 		o.Stale = fate != Written
-		if status, err = Render(w, o.Run, statusText, o); err != nil {
+		if status, err = w.status(o); err != nil {
 			return "", "", err
 		}
 		b.before = withStatus(b.before, status)

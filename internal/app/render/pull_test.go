@@ -33,6 +33,7 @@ func TestReviseKeepsWhatAPersonEdited(t *testing.T) {
 		"unedited":          {body, later, render.Written, []string{"✅ Verified", after, "Closes #7.", "new.py"}, []string{before, oldReport, stale}},
 		"saved as it was":   {strings.ReplaceAll(body, "\n", "\r\n"), later, render.Written, []string{after}, []string{before, oldReport}},
 		"a note below":      {body + "\r\nMind it.", later, render.Kept, []string{"✅ Verified", before, "Mind it.", stale}, []string{after, oldReport}},
+		"a note in front":   {"**Wait!** " + body, later, render.Kept, []string{"**Wait!** **✅ Verified", before}, []string{after}},
 		"a word changed":    {strings.Replace(body, "rejects", "refuses", 1), later, render.Kept, []string{"refuses", "new.py"}, []string{after}},
 		"the report edited": {strings.Replace(body, "Closes", "See", 1), later, render.Written, []string{after, "See #7.", oldReport, "new.py"}, []string{"Closes"}},
 		"all rewritten":     {"Mine.", later, render.Kept, []string{"Mine."}, []string{"Verified", "<!--"}},
@@ -53,4 +54,19 @@ func TestReviseKeepsWhatAPersonEdited(t *testing.T) {
 		})
 	}
 	testutil.Equal(t, render.DescriptionIn(testutil.Must(writer.PullRequest(later))(t)+"\n\nMind it."), after+"\n\n\n\nMind it.")
+}
+
+func TestNameOfATestIsNoMark(t *testing.T) {
+	t.Parallel()
+	o := verified()
+	o.Check.Proof.Tests = []string{"<!-- swarm:report a b -->"}
+	testutil.Equal(t, render.DescriptionIn(testutil.Must(writer.PullRequest(o))(t)), o.Summary)
+}
+
+func TestIncompleteWorkTicksNoBox(t *testing.T) {
+	t.Parallel()
+	for want, o := range map[string]render.Outcome{"- [x] All tests pass": verified(), "- [ ] All tests pass": incomplete()} {
+		o.Summary = "- [x] All tests pass"
+		testutil.Equal(t, render.DescriptionIn(testutil.Must(writer.PullRequest(o))(t)), want)
+	}
 }

@@ -39,7 +39,10 @@ func Block(s string, n int) string { return (&writer{}).rewrite(s, n) }
 
 // Description is [Block] for a text that may fill in a pull request template. It
 // keeps the levels of its headings, and drops the template's HTML comments.
-func Description(s string, n int) string { return (&writer{description: true}).rewrite(s, n) }
+// With untick, all its checkboxes are empty.
+func Description(s string, n int, untick bool) string {
+	return (&writer{description: true, untick: untick}).rewrite(s, n)
+}
 
 func (w *writer) rewrite(s string, n int) string {
 	s = Visible(s)
@@ -59,7 +62,7 @@ type writer struct {
 	source []byte
 	recent string // the last words that a reader has seen
 
-	description bool // see [Description]
+	description, untick bool // see [Description]
 }
 
 var htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)

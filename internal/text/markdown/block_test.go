@@ -53,8 +53,8 @@ func TestBlockEscapesWhatGitHubActsOn(t *testing.T) {
 func TestDescriptionKeepsATemplatesHeadingsAndDropsItsComments(t *testing.T) {
 	t.Parallel()
 	source := "## Why <!-- briefly -->\n\n<!--\nSay why.\n-->\n\n<!-- Link it. --> Fixes #1\n\n- [ ] `<!-- a -->` <!-- b -->\n\n<img src=x>"
-	testutil.Equal(t, markdown.Description(source, 1000), "## Why\n\nFixes issue #1\n\n- [ ] `<!-- a -->`\n\n```html\n<img src=x>\n```")
-	testutil.Equal(t, markdown.Description("The first is whole. The second is not.", 30), "The first is whole.\n\n… (cut short)")
+	testutil.Equal(t, markdown.Description(source, 1000, false), "## Why\n\nFixes issue #1\n\n- [ ] `<!-- a -->`\n\n```html\n<img src=x>\n```")
+	testutil.Equal(t, markdown.Description("The first is whole. The second is not.", 30, false), "The first is whole.\n\n… (cut short)")
 }
 
 func TestInlineForms(t *testing.T) {

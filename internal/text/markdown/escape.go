@@ -80,9 +80,6 @@ func Plain(s string) string {
 	return trailer.ReplaceAllStringFunc(s, func(key string) string { return strings.ReplaceAll(key, "-", " ") })
 }
 
-// Title is [Plain] for a title.
-func Title(s string) string { return Plain(s) }
-
 // quoteMentions makes each @name in a line code, which GitHub takes for no mention. A
 // backtick without a partner would undo that, so beside one the sign is a full-width one.
 func quoteMentions(line string) string {

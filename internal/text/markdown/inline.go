@@ -114,7 +114,7 @@ func (l *line) inline(node ast.Node) {
 		l.wrap(n, "~~")
 		l.inStrike = false
 	case *east.TaskCheckBox:
-		l.markup(map[bool]string{false: "[ ] ", true: "[x] "}[n.IsChecked])
+		l.markup(map[bool]string{false: "[ ] ", true: "[x] "}[n.IsChecked && !l.untick])
 	case *ast.Link:
 		l.link(n, address(n.Destination))
 	case *ast.Image:

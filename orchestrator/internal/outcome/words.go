@@ -20,7 +20,8 @@ func AddWords(result *run.Result, state run.State, summary string, planned bool,
 	}
 	result.Summary, result.Question = redact(summary), redact(state.Question)
 	result.Title, result.Reply = redact(title), redact(reply)
-	result.Describes = strings.TrimSpace(summary) != "" && (title != "" || planned && result.Head != "")
+	// A text that comes alone may be about this run only, and must not replace the description of all.
+	result.Describes = strings.TrimSpace(summary) != "" && (title != "" || planned && reply != "" && result.Head != "")
 	for _, t := range state.UnreadThreads() {
 		if t.Merged && !strings.Contains(summary, t.Undone) {
 			result.Undone = append(result.Undone, redact(t.Undone))
