@@ -3,11 +3,13 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"swarmbot/internal/app/record"
+	githubsim "swarmbot/internal/sim/github"
 	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/testutil"
 	"swarmbot/internal/testutil/apptest"
@@ -48,6 +50,11 @@ FINAL("## Why\n\n<!-- Say why. -->\nIt lacked a page.\n\n- [x] Docs\n- [ ] Tried
 	testutil.Contains(t, s.Say(pr.Number, "/swarm why two?"), "Because one was too few.")
 	testutil.Equal(t, s.pull().Body, pr.Body)
 
+	s.next(`thread("echo again >> b.md"); FINAL("I added a line.")`)
+	testutil.Contains(t, s.Say(pr.Number, "/swarm add a line"), "I added a line.")
+	pr = s.pull()
+	testutil.Contains(t, pr.Body, "Adds two pages.", "written for an earlier one")
+
 	s.next(`FINAL("Two pages.", title="docs: add two pages")`)
 	testutil.Contains(t, s.Say(issue, "/swarm reword it"), fmt.Sprintf("Reworded #%d", pr.Number))
 	testutil.Contains(t, s.planner().Prompt(), "Add two pages\n\nAdds two pages.")
@@ -56,6 +63,8 @@ FINAL("## Why\n\n<!-- Say why. -->\nIt lacked a page.\n\n- [x] Docs\n- [ ] Tried
 	testutil.Contains(t, reworded.Body, "-->\n\nTwo pages.\n\n", "✅ Verified", "2 files changed")
 
 	s.Repo.Edit("maintainer", pr.Number, "My title", strings.Replace(reworded.Body, "Two pages.", "My words.", 1))
+	s.next(`FINAL("My words.", title="My title")`) // repeating them does not make them Swarm's
+	s.Say(pr.Number, "/swarm check the wording")
 	s.next(`thread("echo third > c.md"); FINAL("Adds three pages.", title="Add three pages")`)
 	testutil.Contains(t, s.Say(pr.Number, "/swarm one more"), "edited the title", "Add three pages", "edited the description", "Adds three pages.")
 	pr = s.pull()
@@ -82,17 +91,20 @@ func TestPullRequestOfAnEarlierReleaseIsReworded(t *testing.T) {
 
 func TestBaseSignOffAndPrefix(t *testing.T) {
 	t.Parallel()
-	const config = "verify: test ! -e broken\nbase: develop\nsign_off: true\nbranch_prefix: "
+	const config = "setup: test ! -e rotten\nverify: test ! -e broken\nbase: develop\nsign_off: true\nbranch_prefix: "
 	s := newStage(t, apptest.Options{Files: files{".github/swarm.yml": config + "bots/ai/\n", "AGENTS.md": "Use develop, and sign off."}})
 	issue := s.issue()
 	testutil.Contains(t, s.Say(issue, "/swarm"), "❌ Failed", "no branch develop, which base names in .github/swarm.yml")
 	testutil.Contains(t, s.Say(issue, "/swarm --base=relase"), "❌ Failed", "no branch relase, which --base names")
+	s.push("maintainer", "develop", files{"rotten": "1"})
+	testutil.Contains(t, s.Say(issue, "/swarm"), "❌ Failed", "Setup fails before any change")
+	s.dropTip("develop")
 	testutil.Equal(t, len(s.Model.Requests()), 0)
 
 	develop := s.push("maintainer", "develop", files{".github/swarm.yml": "verify: 'false'\n", "AGENTS.md": "Rules of develop."})
 	testutil.Contains(t, s.Say(issue, "/swarm"), "✅ Verified")
 	first := s.pull()
-	testutil.Equal(t, []string{first.Base, first.Head, s.Git("rev-parse", first.Head+"^")}, []string{"develop", "bots/ai/1-" + s.Runs()[2].ID, develop})
+	testutil.Equal(t, []string{first.Base, first.Head, s.Git("rev-parse", first.Head+"^")}, []string{"develop", "bots/ai/1-" + s.Runs()[3].ID, develop})
 	testutil.Contains(t, s.Git("log", "-1", "--format=%B", first.Head), s.Git("log", "-1", "--format=Signed-off-by: %an <%ae>", first.Head))
 	testutil.Contains(t, s.context(), "Use develop, and sign off.")
 	testutil.Lacks(t, s.context(), "Rules of develop.")
@@ -116,17 +128,60 @@ func TestBaseSignOffAndPrefix(t *testing.T) {
 	s.Say(issue, "/swarm Yes.")
 	second := s.Repo.Pulls()[1]
 	testutil.Equal(t, []any{second.Base, strings.HasPrefix(second.Head, "develop-1-")}, []any{"release", true})
+
+	testutil.OK(t, s.Repo.Merge("maintainer", second.Number))
+	testutil.Contains(t, s.Say(issue, "/swarm $ touch more.md"), fmt.Sprintf("updated #%d", first.Number))
 }
 
 func TestRetryDoesNotUndoARewording(t *testing.T) {
+	t.Parallel()
+	for _, title := range []string{"Better title", "A person's title"} {
+		t.Run(title, func(t *testing.T) {
+			s := parallelStage(t)
+			issue := s.issue()
+			s.next(`thread("touch a.md"); thread("false"); FINAL("First words.", title="First title")`)
+			s.Say(issue, "/swarm")
+			if title != "Better title" {
+				s.Repo.Edit("maintainer", s.pull().Number, title, s.pull().Body)
+			}
+			s.next(`FINAL("Better words.", title="Better title")`)
+			s.Say(issue, "/swarm reword it")
+			s.Say(issue, "/swarm retry")
+			testutil.Equal(t, s.Runs()[0].Attempt, 2)
+			testutil.Equal(t, s.pull().Title, title)
+			testutil.Contains(t, s.pull().Body, "Better words.")
+		})
+	}
+}
+
+func TestEditWhileAFollowUpIsPublishedStays(t *testing.T) {
 	s := parallelStage(t)
-	issue := s.issue()
-	s.next(`thread("touch a.md"); thread("false"); FINAL("First words.", title="First title")`)
-	s.Say(issue, "/swarm")
-	s.next(`FINAL("Better words.", title="Better title")`)
-	s.Say(issue, "/swarm reword it")
-	s.Say(issue, "/swarm retry")
-	testutil.Equal(t, s.Runs()[0].Attempt, 2)
-	testutil.Equal(t, s.pull().Title, "Better title")
-	testutil.Contains(t, s.pull().Body, "Better words.")
+	_, pr := s.solved()
+	s.GitHub.OnRequest(func(r githubsim.Request) githubsim.Fault {
+		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/check-runs") {
+			s.Repo.Edit("maintainer", pr.Number, "My title", "My words.")
+		}
+		return githubsim.Fault{}
+	})
+	s.next(`thread("touch b.md"); FINAL("New words.", title="A new title")`)
+	s.Say(pr.Number, "/swarm")
+	testutil.Equal(t, []string{s.pull().Title, s.pull().Body}, []string{"My title", "My words."})
+}
+
+func TestBodyRewrittenBeforeTheRunResumesStays(t *testing.T) {
+	s := parallelStage(t)
+	s.GitHub.OnRequest(func(r githubsim.Request) githubsim.Fault {
+		if r.Method != http.MethodPost || !strings.HasSuffix(r.Path, "/pulls") {
+			return githubsim.Fault{}
+		}
+		s.GitHub.OnRequest(nil)
+		s.GitHub.SetOutage(true)
+		return githubsim.Fault{Status: 502, Applied: true}
+	})
+	s.issue("swarm")
+	s.Until("the run is postponed", func() bool { return strings.Contains(s.Log(), "run postponed") })
+	s.Repo.Edit("maintainer", s.pull().Number, "My title", "My words.")
+	s.GitHub.SetOutage(false)
+	s.Idle()
+	testutil.Equal(t, []string{s.pull().Title, s.pull().Body}, []string{"My title", "My words."})
 }

@@ -28,6 +28,9 @@ type Job struct {
 	Carry   string // if set, a descendant of Base with an earlier run's work, which becomes this run's
 	Fork    bool   // Base is a fork's commit
 
+	// Mainline says that Base is on the branch that the config names in place of the default branch.
+	Mainline bool
+
 	// Settings come from Engine.Settings. If nil, they are resolved from Trusted.
 	Settings *run.Settings
 

@@ -130,9 +130,9 @@ func (s *session) prepare(ctx context.Context, chosen *recipe.Recipe) (planner.B
 	if err := group.Wait(); err != nil {
 		return brief, err
 	}
-	// Broken setup on the default branch ends the run before it costs anything.
+	// Broken setup on the default branch, or the config's base, ends the run before it costs anything.
 	// On any other commit, it may be what the run was asked to fix.
-	if !brief.Setup.OK() && r.job.Base == r.job.Trusted {
+	if !brief.Setup.OK() && (r.job.Base == r.job.Trusted || r.job.Mainline && len(r.journal.State().Threads) == 0) {
 		return brief, problem.Wrap(run.CauseSetup, fmt.Errorf("on the base commit, %s", gate.FirstFailure(brief.Setup)))
 	}
 

@@ -48,7 +48,9 @@ func (w Workflow) FindPull(ctx context.Context) (*github.PullRequest, error) {
 		if ours.Open {
 			return &ours, nil
 		}
-		break
+		if base != "" || r.BranchPlan.Base == "" { // else it may be a backport of one that is still open
+			break
+		}
 	}
 	return asked, nil
 }

@@ -31,6 +31,7 @@ func (j *Job) EngineJob() orchestrator.Job {
 		Trusted: attempt.Trusted, Base: attempt.Base, Target: attempt.Target, Carry: attempt.Carried, Fork: attempt.Fork, Settings: attempt.Settings,
 		Author: j.Author, Tools: discussion.Tools(j.API, request, j.At, attempt.Base), Observe: j.progress.observe,
 		Resumable: j.CanWait(),
+		Mainline:  j.BranchPlan.Base != "" && j.BranchPlan.Base == j.RepoConfig.Base && request.Base == "" && attempt.Target == "",
 	}
 }
 
