@@ -35,8 +35,12 @@ func (job Job) defaults() *config.Defaults {
 	return job.Settings.Defaults
 }
 
+// verifyLines returns the verify commands as models are shown them.
 func (p trustedProject) verifyLines() (lines []string) {
 	for _, c := range p.plan.Verify {
+		if c.Added {
+			c.Line += " # counts only if it passes without the change"
+		}
 		lines = append(lines, c.Line)
 	}
 	return lines

@@ -59,6 +59,8 @@ func (j *Job) Outcome(ctx context.Context, result run.Result) (view render.Outco
 		return view, err
 	}
 	view.Offers, err = j.Offers(ctx, result.Status)
+	// A message that was not heard gets a run of its own, after which this one cannot be retried.
+	view.CanRetry = view.CanRetry && !slices.ContainsFunc(view.Messages, func(m render.Message) bool { return !m.Heard && !m.Held })
 	return view, err
 }
 
