@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -44,10 +45,14 @@ type cluster struct {
 
 	lives   sync.RWMutex // each process holds it for reading
 	program string       // under lives
+	more    keys         // under lives: further keys of the config
+	env     []string     // under lives: further variables
 
 	mu    sync.Mutex
 	traps []trap
 }
+
+type keys = map[string]any
 
 // machine is a data directory, and one process after another that uses it.
 type machine struct {
@@ -110,7 +115,6 @@ func (m *machine) tmp() string  { return filepath.Join(m.dir, "tmp") }
 
 // configure writes the config of a process that reaches GitHub and the model at url.
 func (c *cluster) configure(m *machine, url string) (path string, err error) {
-	type keys = map[string]any
 	app := c.github.Config()
 	cfg := keys{
 		"listen": "127.0.0.1:0", "data_dir": m.data(), "database_url": c.databaseURL,
@@ -126,6 +130,7 @@ func (c *cluster) configure(m *machine, url string) (path string, err error) {
 	if c.program == current {
 		cfg["models"] = keys{"planner": modelsim.Model, "outage_wait": outageWait.String()}
 	}
+	maps.Copy(cfg, c.more)
 	data, err := json.Marshal(cfg)
 	if err != nil {
 		return "", err

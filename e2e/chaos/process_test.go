@@ -57,7 +57,7 @@ func (c *cluster) live(m *machine) error {
 		return err
 	}
 	p.cmd = exec.Command(p.program, "serve", "--role", m.role, "--config", config)
-	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + m.tmp(), modelsim.KeyEnv + "=" + modelsim.Key}
+	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + m.tmp(), modelsim.KeyEnv + "=" + modelsim.Key}, c.env...)
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stderr, err := p.cmd.StderrPipe()
 	if err != nil {
