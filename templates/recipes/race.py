@@ -31,7 +31,7 @@ APPROACHES = [
 ]
 
 parts: list[str] = [request["instructions"]]
-if request["kind"] in ("issue", "pull_request"):
+if request["kind"] not in ("local", "schedule"):
     parts = [request["title"], request["body"], *parts]
 asked = "\n\n".join(part for part in parts if part)
 task = OPTION.sub("", asked).strip()
