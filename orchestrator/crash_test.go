@@ -35,6 +35,8 @@ func (g *fixture) crashAtEveryEvent(crashedAt func(run.EventKind)) run.Result {
 			identity = *e.Call
 		case run.EventMessage:
 			identity = e.Message.Number
+		case run.EventExploration:
+			identity = e.Exploration.State()
 		case run.EventStep:
 			identity = *e.Step
 		case run.EventCheck:
@@ -131,6 +133,20 @@ except Exception as e: FINAL(e)`})
 		testutil.Equal(t, result.Findings, []run.Finding{{Path: "a", Line: 3, Severity: "high", Title: "Leak"}})
 		testutil.Equal(t, result.Blocked, []string{"blocked.invalid"})
 		g.expectCalls(map[string]int{"first": 1, "second": 0})
+	})
+
+	scenario("a review that tests again and explores", func(t *testing.T) *fixture {
+		g := newFixture(t, files{"a": "good\n"}, modelsim.Turns(modelsim.Say("Fine.")))
+		g.review(files{"a": "bad\n"}, `FINAL(explore("Is it right?"))`)
+		test := run.TestFile{Path: "test_a.sh", Content: "test -e a", Command: "sh test_a.sh"}
+		g.job.Review = Review{
+			Tests:   map[string]run.Reproduction{"fixed": {State: run.Reproduced, TestFile: test}},
+			Request: func(map[string]run.Reproduction) any { return nil },
+		}
+		return g
+	}, func(t *testing.T, _ *fixture, result run.Result) {
+		testutil.Equal(t, result.Summary, "Fine.")
+		testutil.Equal(t, result.Retests["fixed"].State, run.PassesOnHead)
 	})
 
 	var server *mcptest.Server

@@ -128,10 +128,11 @@ IDENTIFIER = re.compile(r"\b[A-Za-z_]\w{2,}")
 COMMENT = re.compile(r"\s*(#|//|/?\*)")
 STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 NOT_SOURCE = re.compile(r"[^:]*(?:(?<![a-z])(?:test|spec|example)s?(?![a-z])|Tests?\.|\.md|\.rst)")
+DOCUMENT = re.compile(r"[^:]*\.(?:md|rst):")
 KEYWORD = re.compile(
     r"and|async|await|bool|break|case|class|const|continue|def|elif|else|err|error|export|[Ff]alse"
     r"|for|from|func|function|import|int|len|let|mut|new|nil|None|not|null|pub|raise|range|return"
-    r"|self|str|string|this|throw|[Tt]rue|try|type|var|void|while|with"
+    r"|self|str|string|this|throw|[Tt]rue|try|type|undefined|var|void|while|with"
 )
 ISSUE = re.compile(
     r"(?i)\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd])?|resolve[sd]?|refs?|see|for|of):?\s+"
@@ -302,7 +303,8 @@ def uses(part: Part) -> str:
         ]
         source = [hit for hit in hits if not NOT_SOURCE.match(hit)]
         if name in defined:
-            rows = (source + [hit for hit in hits if NOT_SOURCE.match(hit)][:3])[:USES]
+            tests = [hit for hit in hits if hit not in source and not DOCUMENT.match(hit)]
+            rows = (source + tests[:3])[:USES]
         else:  # one that is all over the code says nothing about this change
             rows = source if len(source) <= USES else []
         if rows:

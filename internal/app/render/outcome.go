@@ -1,7 +1,9 @@
 package render
 
 import (
+	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +68,29 @@ func (o Outcome) Pointer() bool { return o.Opened && o.Wording.Description == Wr
 // Reworded reports whether the run changed the words of a pull request, and no code.
 func (o Outcome) Reworded() bool {
 	return o.Head == "" && (o.Wording.Title == Written || o.Wording.Description == Written)
+}
+
+// Description returns the summary without a last line that only closes the run's
+// issue, as the report begins with that. One that fills in a heading stays.
+func (o Outcome) Description() string {
+	if !o.Closes {
+		return o.Summary
+	}
+	closing := regexp.MustCompile(fmt.Sprintf(`(?i)(?m:^([^#\s].*))\n\s*\n(?:closes|fixes|resolves):? #%d\.?\s*$`, o.Number))
+	return closing.ReplaceAllString(o.Summary, "$1")
+}
+
+// FailingChecks returns the added checks that do not count, as they fail on the base too.
+func (o Outcome) FailingChecks() *Some[string] {
+	var lines []string
+	if o.Check != nil {
+		for _, c := range o.Check.Commands {
+			if c.LeftOut {
+				lines = append(lines, c.Line)
+			}
+		}
+	}
+	return some(lines, 5)
 }
 
 // Unfinished reports whether a thread's work is missing from the result, or is kept on a branch.

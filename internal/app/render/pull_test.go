@@ -56,6 +56,19 @@ func TestReviseKeepsWhatAPersonEdited(t *testing.T) {
 	testutil.Equal(t, render.DescriptionIn(testutil.Must(writer.PullRequest(later))(t)+"\n\nMind it."), after+"\n\n\n\nMind it.")
 }
 
+func TestTheIssueIsClosedOnce(t *testing.T) {
+	t.Parallel()
+	for summary, want := range map[string]string{
+		"Rounds once.\n\nfixes #7\n": "Rounds once.",
+		"Rounds once.\n\nFixes #70":  "Rounds once.\n\nFixes #70",
+		"## Issue\n\nFixes #7":       "## Issue\n\nFixes #7",
+	} {
+		o := verified()
+		o.Summary = summary
+		testutil.Equal(t, o.Description(), want)
+	}
+}
+
 func TestNameOfATestIsNoMark(t *testing.T) {
 	t.Parallel()
 	o := verified()
