@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -45,6 +46,33 @@ func TestBisectNamesTheCommitWithNoModel(t *testing.T) {
 	testutil.Equal(t, len(g.model.Requests()), 0)
 }
 
+func TestBisectInUnusualHistories(t *testing.T) {
+	t.Parallel()
+	g := newFixture(t, files{"notes": "1"}, nil, func(c *config.Server) { c.Agents["sh"] = config.Agent{Command: []string{"true"}} })
+	testutil.Git(t, g.dir, "tag", "v1")
+	testutil.Git(t, g.dir, "switch", "-q", "--orphan", "library")
+	testutil.Commit(t, g.dir, files{"fault": "1"})
+	testutil.Git(t, g.dir, "switch", "-q", "main")
+	testutil.Git(t, g.dir, "merge", "-q", "--no-edit", "--allow-unrelated-histories", "library")
+	merge := testutil.Git(t, g.dir, "rev-parse", "HEAD")
+	testutil.Git(t, g.dir, "switch", "-qc", "release")
+	testutil.Commit(t, g.dir, files{"fault": ""})
+	testutil.Git(t, g.dir, "switch", "-q", "main")
+	bisect := func(lines string) run.Result {
+		return g.start(run.Request{Recipe: "bisect", Instructions: lines}).execute()
+	}
+	const command = "\ncommand: test ! -s fault"
+
+	testutil.Contains(t, bisect("good: v1"+command).Summary, "this commit:\n\n- "+merge, "not fixed yet")
+	testutil.Contains(t, bisect("good: release"+command).Summary, "passes at `release`, but not where its branch began")
+
+	// With no tag and an empty first commit, there is no older commit to try.
+	testutil.Git(t, g.dir, "switch", "-q", "--orphan", "empty")
+	testutil.Git(t, g.dir, "commit", "-q", "--allow-empty", "-m", "Begin")
+	testutil.Commit(t, g.dir, files{"notes": "2"})
+	testutil.Contains(t, bisect("command: exit 125").Question, "gives no result")
+}
+
 func TestBisectGoesFromAnIssueToAProvenFix(t *testing.T) {
 	t.Parallel()
 	e := ecosystems["python"]
@@ -84,15 +112,32 @@ func TestDeflakeShowsTheRateBeforeAndAfter(t *testing.T) {
 	testutil.Contains(t, deflake("command: true\nruns: many").Question, "from 1 to 800")
 }
 
+func TestDeflakeDoesNotTakeChanceForAFix(t *testing.T) {
+	t.Parallel()
+	source := testutil.Must(os.ReadFile("../templates/recipes/deflake.py"))(t)
+	g := newFixture(t, files{}, nil)
+	summary := g.recipe(strings.TrimSuffix(string(source), "main()\n") + `
+rare, clean = ["failed"] + ["passed"] * 39, ["passed"] * 40
+FINAL([verdict(rare, clean, True), verdict(["failed"] * 40, clean, False)])`).Summary
+	testutil.Contains(t, summary, "36% of the time with no change", "was not mended")
+	testutil.Lacks(t, summary, "no longer fails")
+}
+
 func TestUpgradeRepairsWhatBreaks(t *testing.T) {
 	t.Parallel()
 	g := newFixture(t, verifiedBy("cmp version code", files{"version": "1\n", "code": "1\n"}), nil, func(c *config.Server) {
 		c.Agents["sh"] = config.Agent{Command: []string{"sh", "-c", `case $(cat) in
 			*'is named: left-pad'*) echo 2 > version; printf '<commit>\nRaise left-pad from 1 to 2\n</commit>\n';;
+			*'is named: right-pad'*) echo 3 > version; echo 3 > lock;;
+			*'Adapt the code'*'Upgrade right-pad'*) echo 1 > version;;
+			*'is named: top-pad'*) echo 4 > version;;
+			*'Adapt the code'*'Upgrade top-pad'*) echo 4 > code; exit 1;;
 			*'Adapt the code'*differ*) echo 2 > code;; esac`}}
 	})
 	result := g.start(run.Request{Recipe: "upgrade", Instructions: "left-pad"}).execute()
 	expect(t, result, run.Verified, "")
 	testutil.Equal(t, []string{result.Title, strings.Join(changed(result), " ")}, []string{"Raise left-pad from 1 to 2", "code version"})
 	expect(t, g.start(run.Request{Recipe: "upgrade", Instructions: "up-to-date"}).execute(), run.NoChanges, "")
+	testutil.Contains(t, g.start(run.Request{Recipe: "upgrade", Instructions: "right-pad"}).execute().Summary, "a repair changed `version` again")
+	testutil.Contains(t, g.start(run.Request{Recipe: "upgrade", Instructions: "top-pad"}).execute().Summary, "No code was adapted")
 }

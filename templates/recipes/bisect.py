@@ -80,7 +80,8 @@ def search(chain: list[str]) -> list[str]:
 
 def narrow(bad: str, good: str) -> list[str]:
     """Search along first parents, and then within the merge that this ends at."""
-    count = int(git(f"rev-list --count --first-parent {bad} ^HEAD", good)[0])
+    # A first commit is not counted, as the chain cannot go on to its parent.
+    count = int(git(f"rev-list --count --first-parent --min-parents=1 {bad} ^HEAD", good)[0])
     found = search([bad, *(f"{bad}~{n}" for n in range(1, count + 1))])
     if len(found) != 1:
         return found
@@ -117,11 +118,19 @@ def reproduce() -> str:
     return ""
 
 
-def describe(found: list[str]) -> str:
+def why_none(good: str) -> str:
+    if not good:
+        return "does not pass at any tag that was tried"
+    run_at([good])
+    if state(good) == "good":
+        return f"passes at `{good}`, but not where its branch began"
+    return f"does not pass at `{good}`"
+
+
+def describe(found: list[str], good: str) -> str:
     count = f"{len(results)} commits were tested with `{test['command']}`."
     if not found:
-        since = f"`{options['good']}`" if "good" in options else "any tag that was tried"
-        return f"No commit was found, as the test does not pass at {since}. {count}"
+        return f"No commit was found, as the test {why_none(good)}. {count}"
     shown = "\n".join(git(f"log --no-walk=unsorted --format='- %H %s' {' '.join(found[:20])}"))
     which = f"one of {len(found)} commits, as some were skipped" if found[1:] else "this commit"
     return f"The fault came with {which}:\n\n{shown}\n\n{count}"
@@ -139,8 +148,9 @@ def fix(finding: str, found: list[str], test_thread: str) -> None:
         context="\n\n".join([asked, finding, output, change]),
     )
     merge_threads()
-    passes = json.loads(call_tool("run_test", test))["runs"] == ["passed"]
-    verdict = "It passes with this change." if passes else "**It does not pass yet.**"
+    changed = fixed.ok and fixed.files_changed  # or else a pass would be chance
+    passes = changed and json.loads(call_tool("run_test", test))["runs"] == ["passed"]
+    verdict = "It passes with this change." if passes else "**It is not fixed yet.**"
     FINAL(f"{finding} {verdict}", title=fixed.subject if passes else "")
 
 
@@ -152,10 +162,12 @@ def main() -> None:
         return ASK("No test reproduced this. Add the steps, or a line `command: ...` that fails.")
     good = options.get("good") or find_good_tag()
     found = narrow(request["commit"], good) if good else []
-    if state(request["commit"]) != "bad":
+    run_at([request["commit"]])
+    if (now := state(request["commit"])) != "bad":
+        shows = "shows no fault" if now == "good" else "gives no result"
         output = results[request["commit"]]["output"]
-        return ASK(f"`{test['command']}` shows no fault at {request['commit']}:\n\n{output}")
-    finding = describe(found)
+        return ASK(f"`{test['command']}` {shows} at {request['commit']}:\n\n{output}")
+    finding = describe(found, good)
     call_tool("progress", {"text": finding})
     if not test_thread and request["kind"] != "issue":
         return FINAL(finding)

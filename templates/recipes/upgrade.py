@@ -3,7 +3,7 @@
 The instruction names it, as in `requests` or `react to 19`.
 """
 
-from swarm import ASK, FINAL, merge_threads, request, thread, verify
+from swarm import ASK, FINAL, discard, merge_threads, request, thread, verify
 
 REPAIRS = 3
 
@@ -28,17 +28,23 @@ def main() -> None:
     for _ in range(REPAIRS):
         if (checked := verify()).ok:
             break
-        repaired.update(
-            thread(
-                f"Adapt the code to this change of a dependency: {title}\n\nKeep the new version "
-                "and the code's behaviour. Read the dependency's source or changelog for what "
-                "replaces what. Leave alone failures that the change did not cause.",
-                context=checked,
-            ).files_changed
+        repair = thread(
+            f"Adapt the code to this change of a dependency: {title}\n\nKeep the new version "
+            "and the code's behaviour. Read the dependency's source or changelog for what "
+            "replaces what. Leave alone failures that the change did not cause.",
+            context=checked,
         )
+        if not repair.ok:
+            discard(repair)
+            continue
+        if not repair.files_changed:
+            break
+        repaired.update(repair.files_changed)
         merge_threads()
     paths = ", ".join(f"`{path}`" for path in sorted(repaired))
     adapted = f"Adapted to it: {paths}." if paths else "No code was adapted."
+    if again := ", ".join(f"`{path}`" for path in raised.files_changed if path in repaired):
+        adapted += f"\n\n**Check the version:** a repair changed {again} again."
     return FINAL(f"{title}.\n\n{adapted}", title=title)
 
 
