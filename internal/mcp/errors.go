@@ -29,8 +29,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.message }
 
-// requestURL matches how net/http names a request. Some servers take a key in their URL.
-var requestURL = regexp.MustCompile(`\b(Get|Post|Delete) "https?://[^"]*": `)
+// requestURL matches how net/http names a request or a redirect, which can be relative.
+// Some servers take a key in their URL.
+var requestURL = regexp.MustCompile(`\b(Get|Post|Delete) "[^"]*": `)
 
 // failure keeps only the text of cause, without the token. from may be nil.
 func (c *Client) failure(outcome Outcome, cause error, from link) error {

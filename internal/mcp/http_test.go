@@ -100,12 +100,16 @@ func TestBadAnswersNameTheServer(t *testing.T) {
 		"a gateway's":      {status: http.StatusBadGateway, outcome: Unknown, says: "Bad Gateway"},
 		"a rate limit":     {status: http.StatusTooManyRequests, outcome: NotSent, says: "Too Many Requests"},
 		"a redirect":       {status: http.StatusTemporaryRedirect, outcome: Unknown, says: "edirect"},
+		"a moved path":     {status: http.StatusMovedPermanently, outcome: Unknown, says: "edirect"},
 		"hanging up":       {outcome: Unknown, says: "EOF"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, entry := startHandmade(t, func(w http.ResponseWriter, _ *http.Request, reply func(string)) {
 				switch {
+				case c.status == http.StatusMovedPermanently:
+					w.Header().Set("Location", "/mcp/?key=in-the-address")
+					w.WriteHeader(c.status)
 				case c.status != 0:
 					w.Header().Set("Location", elsewhere.URL)
 					w.WriteHeader(c.status)
