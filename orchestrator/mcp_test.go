@@ -158,3 +158,17 @@ func TestARetryRepeatsOnlyTheMCPCallsThatHadNoEffect(t *testing.T) {
 	testutil.Equal(t, server.Calls(), []string{"close {}", "close {}"})
 	testutil.Equal(t, dead.Calls(), []string{"close {}"})
 }
+
+func TestAPlannerThatStartsAgainIsToldOfEarlierMCPCalls(t *testing.T) {
+	t.Parallel()
+	server := startTracker(t)
+	g := newFixture(t, files{}, modelsim.Route(
+		modelsim.When("- `tracker.close` with {\"n\":1}: done", cells(`FINAL("closed before")`)),
+		modelsim.Otherwise(cells(`call_tool("tracker.lookup", {}); call_tool("tracker.close", {"n": 1}); FINAL("closed")`)),
+	), tracker(server.Config("*")))
+	testutil.Equal(t, g.solve("Close it").Summary, "closed")
+
+	g.job.Base = testutil.Commit(t, g.dir, files{"a": "on a new base, nothing is replayed"})
+	testutil.Equal(t, g.retry().Summary, "closed before")
+	testutil.Lacks(t, g.model.Requests()[1].System, "`tracker.lookup` with")
+}

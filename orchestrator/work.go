@@ -188,9 +188,11 @@ func (s *session) runPlanner(ctx context.Context, brief planner.Brief) (string, 
 	brief.Tools += r.servers.ForScript().Section(ctx) // only here, as it may start servers that a recipe does not need
 	p := planner.Planner{Model: s.model, Script: s.script, Journal: r.journal, Inbox: r.inbox, Settings: r.settings, Brief: brief}
 	p.Test, p.KeepCheckpoint = s.mergeAndTest, r.keepCheckpoint
+	p.Brief.Tools += r.servers.Effects(r.job.Attempt) // a resumed attempt replays its own calls
 	answer, err := p.Run(ctx, r.recording)
 	if errors.Is(err, replay.ErrDiverged) {
 		r.threads.FailInterrupted(ctx)
+		p.Brief.Tools = brief.Tools + r.servers.Effects(r.job.Attempt+1)
 		return p.Run(ctx, replay.Recording{})
 	}
 	return answer, err

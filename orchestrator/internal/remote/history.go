@@ -85,12 +85,12 @@ func (h *history) madeUpFor(key string) bool {
 	}
 }
 
-// effects returns, in order, the calls under a prefix of their keys that must not be made twice.
-func (h *history) effects(prefix string) []entry {
+// effects returns, in order, the calls that match and must not be made twice.
+func (h *history) effects(match func(entry) bool) []entry {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	all := slices.DeleteFunc(slices.Collect(maps.Values(h.calls)), func(e entry) bool {
-		return e.Repeatable() || !strings.HasPrefix(e.Key, prefix)
+		return e.Repeatable() || !match(e)
 	})
 	slices.SortFunc(all, func(a, b entry) int { return a.order - b.order })
 	return all[max(len(all)-maxEffects, 0):]

@@ -86,6 +86,17 @@ func (s *Servers) ForScript() tools.Remote {
 	})
 }
 
+// Effects returns a paragraph to append to the planner's prompt, or "": the calls of the attempts
+// before the given one that can have had an effect. A planner that is asked again has lost them
+// from its conversation, and may word them differently or give them to a new thread.
+func (s *Servers) Effects(attempt int) string {
+	earlier := s.history.effects(func(e entry) bool { return e.attempt < attempt })
+	if len(earlier) == 0 {
+		return ""
+	}
+	return "\n\n" + message.Render("tools/mcp-before", earlier)
+}
+
 // ForAgent returns the tools for one session of the agent of a thread or an exploration.
 // An agent that starts again gets the recorded results of the calls that it makes again.
 // As it may word them differently, it is also told of those that can have had an effect.
@@ -93,7 +104,8 @@ func (s *Servers) ForAgent(id string, readOnly bool) tools.Remote {
 	var mu sync.Mutex
 	keys := tools.Keys{}
 	describe := func(ctx context.Context) string {
-		return strings.TrimSpace(s.describe(ctx) + "\n\n" + message.Render("tools/mcp-earlier", s.history.effects(id+"/")))
+		earlier := s.history.effects(func(e entry) bool { return strings.HasPrefix(e.Key, id+"/") })
+		return strings.TrimSpace(s.describe(ctx) + "\n\n" + message.Render("tools/mcp-earlier", earlier))
 	}
 	return s.remote(describe, func(ctx context.Context, call tools.Call) (string, error) {
 		mu.Lock()
