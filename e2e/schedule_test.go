@@ -95,6 +95,31 @@ func TestAScheduleKeepsOnePullRequest(t *testing.T) {
 	testutil.Equal(t, []int{len(s.Runs()), len(s.schedules()), len(s.Repo.Pulls()), s.issuesOpened()}, []int{5, 0, 2, 0})
 }
 
+func TestAnOldScheduleReadsItsLatestRunsAndKeepsItsPullRequest(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, apptest.Options{Files: files{configFile: "schedules: [{" + farCron + `, instructions: "$ echo x >> log.txt"}]`}})
+	s.miss("solve")
+	first := s.Runs()[0]
+
+	// Thirty runs follow that open nothing. The oldest of them cannot be read.
+	s.Stop()
+	testutil.Must(s.database().Exec(`
+		CREATE TEMP TABLE later AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 30) SELECT n FROM c;
+		CREATE TEMP TABLE copies AS SELECT runs.* FROM runs, later;
+		UPDATE copies SET id = 'copy' || rowid, key = key || rowid, serial = serial + rowid, pull = 0;
+		INSERT INTO runs SELECT * FROM copies;
+		INSERT INTO contents (run_id, state, origin, request) SELECT 'copy' || n, CAST(iif(n = 1, '[]', '{}') AS BLOB), origin, request FROM contents, later;
+		INSERT INTO attempts (run_id, number, reason) SELECT 'copy' || n, 1, reason FROM attempts, later;
+		UPDATE schedules SET next_at = 1`))(t)
+	s.Serve()
+	s.Until("it has run again", func() bool {
+		last := s.schedules()["solve"]
+		return last.LastRun != first.ID && last.LastStatus.Finished()
+	})
+	testutil.Equal(t, len(s.Repo.Pulls()), 1)
+	testutil.Equal(t, s.Git("show", s.pull().Head+":log.txt"), "x\nx")
+}
+
 func TestAScheduleWithoutAChangeOrABudgetOpensNoPullRequest(t *testing.T) {
 	t.Parallel()
 	listed := "schedules: [{" + farCron + `, instructions: "$ touch a.txt"}]` + "\n"

@@ -112,6 +112,8 @@ type Filter struct {
 	Repo         string  // owner/name, in any letter case; it selects the runs from before a rename too
 	Number       int
 	Root         int
+	Pull         int  // the pull request that it opened or pushed to
+	Opened       bool // it opened a pull request
 	Lane         string
 	Status       run.Status
 	Unfinished   bool
@@ -146,11 +148,15 @@ func (f Filter) where() (clause string, args []any) {
 		SELECT nullif(n.repo_id, 0) FROM runs n WHERE lower(n.repo) = lower(?) ORDER BY n.serial DESC LIMIT 1))`, f.Repo)
 	add(f.Number != 0, `runs.number = ?`, f.Number)
 	add(f.Root != 0, `root = ?`, f.Root)
+	add(f.Pull != 0, `pull = ?`, f.Pull)
 	add(f.Lane != "", `lane = ?`, f.Lane)
 	add(f.Status != "", `status = ?`, string(f.Status))
 	add(!f.Since.IsZero(), `created_at >= ?`, f.Since.UnixMilli())
 	add(!f.Until.IsZero(), `created_at < ?`, f.Until.UnixMilli())
 	add(f.Before != "", `(serial, id) < (SELECT b.serial, b.id FROM runs b WHERE b.id = ?)`, f.Before)
+	if f.Opened {
+		terms = append(terms, `EXISTS (SELECT 1 FROM pulls opened WHERE opened.run_id = runs.id)`)
+	}
 	if f.Unfinished {
 		terms = append(terms, `status IN ('queued', 'running', 'awaiting_approval')`)
 	}

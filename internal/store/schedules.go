@@ -39,6 +39,18 @@ type Schedule struct {
 // OfSchedule reports whether r is a schedule's run, or was asked for on a schedule's issue or pull request.
 func (r Run) OfSchedule() bool { return r.Root < 0 }
 
+// recentRuns is how many of a schedule's runs are read at a time. An hourly one has 8,760 in a year.
+const recentRuns = 20
+
+// OfRoot selects the runs that have a root. Of a schedule's, it selects the latest.
+func OfRoot(repoID int64, root int) Filter {
+	f := Filter{RepoID: repoID, Root: root}
+	if root < 0 {
+		f.Limit = recentRuns
+	}
+	return f
+}
+
 // ClaimScan reports whether it is this worker's turn to look for schedules. One has it in each interval.
 func (s *Store) ClaimScan(ctx context.Context, interval time.Duration) (bool, error) {
 	mine, err := s.change(ctx, `UPDATE server SET scanned_at = $now WHERE scanned_at <= $now - $1`, interval.Milliseconds())

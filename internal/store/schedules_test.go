@@ -37,9 +37,13 @@ func TestAScheduleFiresOnceAndWaitsForItsLastRun(t *testing.T) {
 		lease := claim(t, s)
 		root := lease.Run().Root
 		testutil.OK(t, lease.SetScheduleIssue(ctx, 7, ""))
+		testutil.OK(t, lease.OpenedPull(ctx, 8, PullMerged))
 		finish(t, lease, run.Failed)
 		testutil.Equal(t, testutil.Must(s.Schedule(ctx, root))(t).LastStatus, run.Failed)
 		testutil.Equal(t, fire(), 1)
+		for _, f := range []Filter{{Root: root, Opened: true, Limit: 1}, {Root: root, Pull: 8, Limit: 1}} {
+			testutil.Equal(t, testutil.Must(s.Runs(ctx, f))(t)[0].ID, lease.Run().ID)
+		}
 		testutil.Equal(t, []int{testutil.Must(s.RootOfIssue(ctx, 1, 7))(t), testutil.Must(s.RootOfIssue(ctx, 2, 7))(t)}, []int{root, 7})
 
 		testutil.OK(t, s.Prune(ctx, 0, 0))

@@ -15,7 +15,7 @@ import (
 // asked a question. That work is taken from its branch, so deleting the branch drops it.
 func (w Workflow) carryOver(ctx context.Context, start run.Start) (run.Start, error) {
 	j := w.job
-	related, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Root: j.Root})
+	related, err := record.List(ctx, j.Store, store.OfRoot(j.RepoID, j.Root))
 	asker, found := openQuestion(related, j.ID)
 	// Of a fork, only the commit that this run's approval names may be used.
 	if !found || start.Fork && asker.Current.Base != start.Base {

@@ -21,7 +21,9 @@ import (
 // On an issue, --base passes over those that are proposed to other branches.
 func (w Workflow) FindPull(ctx context.Context) (*github.PullRequest, error) {
 	j := w.job
-	earlier, err := record.List(ctx, j.Store, j.Here())
+	openers := j.Here()
+	openers.Opened = true // these may be older than a schedule's latest runs
+	earlier, err := record.List(ctx, j.Store, j.Here(), openers)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,11 @@ func family(ctx context.Context, e *event.Event) (_ []record.Record, root int, _
 		root = now.Root
 	}
 	lane := store.Run{RepoID: e.Repo.ID, Root: root}.ChangeLane()
-	all, err := record.List(ctx, e.Store, e.Here(), store.Filter{RepoID: e.Repo.ID, Number: root}, store.Filter{Lane: lane})
+	filters := []store.Filter{e.Here(), {RepoID: e.Repo.ID, Number: root}, {Lane: lane}}
+	if root < 0 { // a schedule's
+		filters = []store.Filter{e.Here(), store.OfRoot(e.Repo.ID, root), {RepoID: e.Repo.ID, Root: root, Unfinished: true}}
+	}
+	all, err := record.List(ctx, e.Store, filters...)
 	return all, root, err
 }
 

@@ -46,7 +46,7 @@ func retry(ctx context.Context, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	related, err := e.Store.Runs(ctx, store.Filter{RepoID: e.Repo.ID, Root: root})
+	related, err := e.Store.Runs(ctx, store.OfRoot(e.Repo.ID, root))
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,9 @@ func inPresentForm(j *job.Job, body string, opener record.Record, view render.Ou
 // earlierWords returns the last title that a run gave to a pull request, and
 // whether a run that is newer than j has reworded that.
 func earlierWords(ctx context.Context, j *job.Job, pull int) (title string, rewordedSince bool, _ error) {
-	runs, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Root: j.Root})
+	latest, pushed := store.OfRoot(j.RepoID, j.Root), store.OfRoot(j.RepoID, j.Root)
+	pushed.Pull = pull // these may be older than a schedule's latest runs
+	runs, err := record.List(ctx, j.Store, latest, pushed)
 	for _, r := range runs {
 		if r.Pull() != pull {
 			continue

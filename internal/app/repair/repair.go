@@ -57,7 +57,7 @@ func (w Workflow) Run(ctx context.Context) (run.Result, error) {
 
 // others returns the other runs that change the same code.
 func (w Workflow) others(ctx context.Context) ([]record.Record, error) {
-	all, err := record.List(ctx, w.job.Store, store.Filter{RepoID: w.job.RepoID, Root: w.job.Root})
+	all, err := record.List(ctx, w.job.Store, store.OfRoot(w.job.RepoID, w.job.Root))
 	return slices.DeleteFunc(all, func(r record.Record) bool { return r.ID == w.job.ID || !r.Changes() }), err
 }
 

@@ -68,7 +68,7 @@ func (w Workflow) keepIssue(ctx context.Context, view render.Outcome, summary st
 			return err
 		}
 	}
-	others, err := record.List(ctx, j.Store, store.Filter{RepoID: j.RepoID, Root: j.Root, Limit: recentRuns})
+	others, err := record.List(ctx, j.Store, store.OfRoot(j.RepoID, j.Root))
 	if err != nil {
 		return err
 	}
@@ -127,9 +127,6 @@ func (w Workflow) ask(ctx context.Context, issue int, view render.Outcome) error
 	}
 	return err
 }
-
-// recentRuns is how many of a schedule's runs are searched for the one before this.
-const recentRuns = 20
 
 // newsOf returns a digest of what a person should read about a result: an answer, a question, a plan
 // or a repeated failure. It returns "" for any other. runs have the root of self, newest first.

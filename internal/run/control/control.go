@@ -134,5 +134,5 @@ func (s *Service) related(ctx context.Context, r store.Run) ([]store.Run, error)
 	if r.Root == 0 {
 		return nil, nil
 	}
-	return s.store.Runs(ctx, store.Filter{RepoID: r.RepoID, Root: r.Root})
+	return s.store.Runs(ctx, store.OfRoot(r.RepoID, r.Root))
 }

@@ -27,3 +27,7 @@ CREATE INDEX schedules_due ON schedules (next_at);
 
 -- When a worker last began to look through the installations for schedules.
 ALTER TABLE server ADD COLUMN scanned_at BIGINT NOT NULL DEFAULT 0;
+
+-- A schedule's runs never stop, so its latest are found without sorting them all.
+DROP INDEX runs_root;
+CREATE INDEX runs_root ON runs (repo_id, root, serial);
