@@ -174,6 +174,13 @@ type Quota struct {
 	Remaining    int
 }
 
+// HasFewerThan reports whether GitHub's latest reply left an installation fewer than n requests.
+func (a *App) HasFewerThan(installationID int64, n int) bool {
+	return slices.ContainsFunc(a.Quotas(), func(q Quota) bool {
+		return q.Installation == installationID && q.Resource == coreResource && q.Remaining < n
+	})
+}
+
 // Quotas returns the figures of GitHub's latest replies to this process.
 func (a *App) Quotas() []Quota {
 	a.mu.Lock()

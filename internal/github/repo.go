@@ -63,6 +63,7 @@ type Repository struct {
 	URL           string
 
 	Private, Archived bool
+	Fork, NoIssues    bool
 	PushedAt          time.Time // to any branch
 }
 
@@ -73,6 +74,7 @@ func toRepository(r *gh.Repository) Repository {
 	return Repository{
 		ID: r.GetID(), Owner: r.GetOwner().GetLogin(), Name: r.GetName(), DefaultBranch: r.GetDefaultBranch(),
 		URL: r.GetHTMLURL(), Private: r.GetPrivate(), Archived: r.GetArchived(), PushedAt: r.GetPushedAt().Time,
+		Fork: r.GetFork(), NoIssues: !r.GetHasIssues(),
 	}
 }
 

@@ -22,8 +22,7 @@ const readTimeout = 30 * time.Second
 // FireDue queues a run for each schedule whose time has come, and one only however many
 // times it has missed. While GitHub is down, a schedule stays due.
 func FireDue(ctx context.Context, services *env.Env) error {
-	now := time.Now()
-	due, err := services.Store.Schedules(ctx, now)
+	due, err := services.Store.Schedules(ctx, time.Now())
 	if len(due) == 0 {
 		return err
 	}
@@ -31,15 +30,22 @@ func FireDue(ctx context.Context, services *env.Env) error {
 	if err != nil {
 		return err
 	}
-	var failures []error
-	unanswered := map[int64]bool{} // by installation
+	byRepo := map[int64][]store.Schedule{}
 	for _, s := range due {
-		repo := repos[s.RepoID]
-		if unanswered[repo.Installation] {
+		byRepo[s.RepoID] = append(byRepo[s.RepoID], s)
+	}
+	var failures []error
+	outages := map[int64]int{} // by installation
+	// Each worker goes through the map in another order, so they seldom read the same config.
+	for id, due := range byRepo {
+		repo, known := repos[id] // unless it was forgotten just now
+		if !known || outages[repo.Installation] == maxOutages {
 			continue
 		}
-		err := fire(ctx, services, repo, s, now)
-		unanswered[repo.Installation] = fault.IsOutage(err) || errors.Is(err, context.DeadlineExceeded)
+		err := fireRepo(ctx, services, repo, due)
+		if fault.IsOutage(err) || errors.Is(err, context.DeadlineExceeded) {
+			outages[repo.Installation]++
+		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", repo.Repo, err))
 		}
@@ -47,23 +53,45 @@ func FireDue(ctx context.Context, services *env.Env) error {
 	return errors.Join(failures...)
 }
 
-// fire reads the config once more, so that no schedule runs after it was changed or removed.
-func fire(ctx context.Context, services *env.Env, repo store.ScheduleRepo, due store.Schedule, now time.Time) error {
-	if repo.RepoID == 0 { // it was forgotten just now
-		return nil
+// fireRepo reads the config once more, so that no schedule runs after it was changed or removed.
+func fireRepo(ctx context.Context, services *env.Env, repo store.ScheduleRepo, due []store.Schedule) error {
+	due, err := stillDue(ctx, services.Store, due)
+	if len(due) == 0 {
+		return err
 	}
 	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	err := refresh(reading, services, repo)
+	repo.Repo, err = refresh(reading, services, repo)
 	if errors.Is(err, github.ErrSuspended) || fault.IsRefusal(err) {
-		return errors.Join(err, services.Store.Skip(ctx, due, due.Schedule.Next(now)))
-	} else if err != nil {
+		for _, s := range due {
+			err = errors.Join(err, services.Store.Skip(ctx, s, s.Schedule.Next(time.Now())))
+		}
+	}
+	if err != nil {
 		return err
 	}
-	s, err := services.Store.Schedule(ctx, due.Root)
-	if err != nil || !s.Next.Equal(due.Next) {
-		return err
+	due, err = stillDue(ctx, services.Store, due)
+	for _, s := range due {
+		err = errors.Join(err, fire(ctx, services, repo, s, time.Now()))
 	}
+	return err
+}
+
+// stillDue returns, as they are now, the schedules that have not been fired, moved or removed since they were listed.
+func stillDue(ctx context.Context, db *store.Store, listed []store.Schedule) (due []store.Schedule, _ error) {
+	for _, was := range listed {
+		s, err := db.Schedule(ctx, was.Root)
+		if err != nil {
+			return nil, err
+		}
+		if s.Next.Equal(was.Next) {
+			due = append(due, s)
+		}
+	}
+	return due, nil
+}
+
+func fire(ctx context.Context, services *env.Env, repo store.ScheduleRepo, s store.Schedule, now time.Time) error {
 	next, err := runOf(repo, s, services.Config.GitHub.WebURL, now)
 	if err != nil {
 		return err

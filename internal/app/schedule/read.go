@@ -25,11 +25,13 @@ func Pushed(ctx context.Context, e *event.Event) error {
 	if served, err := e.Served(ctx); !served {
 		return err
 	}
-	return refresh(ctx, e.Env, store.ScheduleRepo{RepoID: e.Repo.ID, Installation: e.Installation, Repo: e.Repo.FullName()})
+	_, err := refresh(ctx, e.Env, store.ScheduleRepo{RepoID: e.Repo.ID, Installation: e.Installation, Repo: e.Repo.FullName()})
+	return err
 }
 
-// refresh reads a repository and its config. If the App no longer works on it, its schedules are removed.
-func refresh(ctx context.Context, services *env.Env, r store.ScheduleRepo) error {
+// refresh reads a repository and its config, and returns its present name.
+// If the App no longer works on it, its schedules are removed.
+func refresh(ctx context.Context, services *env.Env, r store.ScheduleRepo) (fullName string, _ error) {
 	owner, name, _ := strings.Cut(r.Repo, "/")
 	info, err := services.GitHub.Repo(r.Installation, r.RepoID, owner, name).Info(ctx)
 	var served bool
@@ -38,17 +40,23 @@ func refresh(ctx context.Context, services *env.Env, r store.ScheduleRepo) error
 	}
 	switch {
 	case err != nil && !errors.Is(err, github.ErrUninstalled):
-		return err
+		return r.Repo, err
 	case !served || info.Archived:
-		return services.Store.ForgetSchedules(ctx, r.RepoID)
+		return r.Repo, services.Store.ForgetSchedules(ctx, r.RepoID)
 	}
-	return read(ctx, services, r.Installation, info, "")
+	return info.FullName(), read(ctx, services, r.Installation, info, "")
 }
 
 // stamp changes whenever a repository's config may have. owners is that of the repository that it extends.
 func stamp(info github.Repository, owners string) string {
-	return fmt.Sprint(info.FullName(), " ", info.DefaultBranch, " ", info.Private, " ", info.PushedAt.Unix(), " ", owners)
+	return fmt.Sprint(info.FullName(), " ", info.DefaultBranch, " ", info.Private, " ", idleFork(info), " ", info.PushedAt.Unix(), " ", owners)
 }
+
+// idleFork reports whether a repository's schedules may be a stranger's, which nobody here has asked
+// for. A new fork has its issues turned off, and no commit from upstream can change that.
+func idleFork(info github.Repository) bool { return info.Fork && info.NoIssues }
+
+const idleForkMistake = "a fork runs its schedules only once its issues are turned on, in the repository's settings"
 
 // read stores the schedules of a config. One that has a mistake keeps those that it had:
 // their runs stop at the mistake, at no cost, and report it. A repository that has
@@ -66,6 +74,12 @@ func read(ctx context.Context, services *env.Env, installation int64, info githu
 	r := store.ScheduleRepo{RepoID: info.ID, Installation: installation, Repo: info.FullName(), Stamp: stamp(info, ownersStamp), Extends: c.HasOwners}
 	if c.Mistake != nil && (c.HasOwners || c.MayHave("schedules")) {
 		r.Mistake = services.Secrets.Redact(c.Mistake.Error())
+	}
+	if idleFork(info) {
+		if len(c.Schedules) > 0 {
+			r.Mistake = idleForkMistake
+		}
+		c.Schedules, c.Mistake = nil, nil
 	}
 	for i := range c.Schedules {
 		c.Schedules[i].Instructions = services.Secrets.RedactOwn(c.Schedules[i].Instructions)

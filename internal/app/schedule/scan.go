@@ -19,9 +19,15 @@ const (
 	scanInterval = 10 * time.Minute
 	// maxReads is how many configs one scan reads in an installation, which bounds its share of the rate limit.
 	maxReads = 100
-	// readAgainAfter makes up for changes that no stamp shows, such as those of a
-	// public .github repository that the installation does not cover.
-	readAgainAfter = 24 * time.Hour
+	// keptForRuns is how many of an installation's requests for the hour a scan leaves alone.
+	keptForRuns = 1000
+	// These make up for changes that no stamp shows. The first is for those that extend,
+	// since the installation may not cover a public .github repository.
+	readOwnersAgainAfter = 24 * time.Hour
+	readAgainAfter       = 7 * 24 * time.Hour
+	// maxOutages is how many repositories may get no answer before their whole installation
+	// is left for later. One that GitHub always fails on must not hold up the others.
+	maxOutages = 3
 )
 
 // Scan finds what no event has told of: repositories that were added, removed or archived, pushes
@@ -76,16 +82,20 @@ func scanInstallation(ctx context.Context, services *env.Env, installation int64
 	for _, r := range known {
 		// It is asked about once more, since a list that changes while it is read can skip an entry.
 		if r.Installation == installation && !active[r.RepoID] {
-			reads = append(reads, func() error { return refresh(ctx, services, r) })
+			reads = append(reads, func() error { _, err := refresh(ctx, services, r); return err })
 		}
 	}
 	for _, info := range outdated(listed, known, ownersStamp, time.Now()) {
 		reads = append(reads, func() error { return read(ctx, services, installation, info, ownersStamp) })
 	}
+	outages := 0
 	for _, read := range reads[:min(len(reads), maxReads)] {
-		err := read()
-		if failures = errors.Join(failures, err); fault.IsOutage(err) || ctx.Err() != nil {
+		if outages == maxOutages || ctx.Err() != nil || services.GitHub.HasFewerThan(installation, keptForRuns) {
 			break
+		}
+		err := read()
+		if failures = errors.Join(failures, err); fault.IsOutage(err) {
+			outages++
 		}
 	}
 	return failures
@@ -100,15 +110,15 @@ func outdated(listed []github.Repository, known map[int64]store.ScheduleRepo, ow
 	})
 	var changed, old []github.Repository
 	for _, info := range listed {
-		last, want := known[info.ID], stamp(info, "")
+		last, want, maxAge := known[info.ID], stamp(info, ""), readAgainAfter
 		if last.Extends {
-			want = stamp(info, ownersStamp)
+			want, maxAge = stamp(info, ownersStamp), readOwnersAgainAfter
 		}
 		switch {
 		case info.Archived:
 		case last.Stamp != want:
 			changed = append(changed, info)
-		case now.Sub(last.ReadAt) > readAgainAfter:
+		case now.Sub(last.ReadAt) > maxAge:
 			old = append(old, info)
 		}
 	}

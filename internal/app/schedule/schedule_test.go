@@ -64,7 +64,11 @@ func TestAScanReadsOnlyWhatMayHaveChanged(t *testing.T) {
 		listed, known[info.ID] = append(listed, info), last
 	}
 	add("unchanged", func(*github.Repository, *store.ScheduleRepo) {})
-	add("read long ago", func(_ *github.Repository, r *store.ScheduleRepo) { r.ReadAt = now.Add(-25 * time.Hour) })
+	add("read long ago", func(_ *github.Repository, r *store.ScheduleRepo) { r.ReadAt = now.AddDate(0, 0, -8) })
+	add("read yesterday", func(_ *github.Repository, r *store.ScheduleRepo) { r.ReadAt = now.Add(-25 * time.Hour) })
+	add("defaults read yesterday", func(i *github.Repository, r *store.ScheduleRepo) {
+		r.Extends, r.Stamp, r.ReadAt = true, stamp(*i, "new"), now.Add(-25*time.Hour)
+	})
 	add("pushed", func(i *github.Repository, _ *store.ScheduleRepo) { i.PushedAt = now })
 	add("other branch", func(i *github.Repository, _ *store.ScheduleRepo) { i.DefaultBranch = "trunk" })
 	add("archived", func(i *github.Repository, _ *store.ScheduleRepo) { i.PushedAt, i.Archived = now, true })
@@ -75,7 +79,7 @@ func TestAScanReadsOnlyWhatMayHaveChanged(t *testing.T) {
 	for _, info := range outdated(listed, known, "new", now) {
 		names = append(names, info.Name)
 	}
-	testutil.Equal(t, names, []string{"new", "pushed", "other branch", "other defaults", "read long ago"})
+	testutil.Equal(t, names, []string{"new", "pushed", "other branch", "other defaults", "read long ago", "defaults read yesterday"})
 }
 
 func TestOnlyARepeatedFailureIsNews(t *testing.T) {

@@ -38,6 +38,7 @@ type Repo struct {
 type Settings struct {
 	Private    bool
 	Archived   bool
+	Fork       bool // it is shown as one, of no repository here
 	NoDrafts   bool // its plan has no draft pull requests
 	SignedOnly bool // every branch is protected from unsigned commits, which no ruleset shows
 	NoSigning  bool // commits made through the API are not signed, as on some Enterprise Servers

@@ -68,7 +68,7 @@ func (r *Repo) json() object {
 	}).
 		With(r.page(".git"), "clone_url git_url ssh_url svn_url").
 		With(nil, "description homepage language mirror_url license").
-		With(false, "fork disabled has_downloads has_projects has_wiki has_pages").With(true, "has_issues").
+		With(false, "disabled has_downloads has_projects has_wiki has_pages").With(r.settings.Fork, "fork").With(!r.settings.NoIssues, "has_issues").
 		With(0, "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count").
 		With(founded, "created_at updated_at").With(cmp.Or(r.pushedAt, founded), "pushed_at").
 		Links(r.api(""), `archive assignees blobs branches collaborators comments commits compare contents contributors
