@@ -15,7 +15,7 @@ const DefaultMCPTimeout = time.Minute
 var (
 	// A server's name has no dot, so NAME.tool can be read in only one way.
 	mcpNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
-	mcpToolPattern = regexp.MustCompile("^[^*`\\pC]{1,128}$")
+	mcpToolPattern = regexp.MustCompile("^[^*`\\pC]+$")
 )
 
 // MCPServer is a server of the Model Context Protocol whose tools scripts may call.
@@ -74,7 +74,7 @@ func (l *loader) validateMCP() {
 			l.failf(key+".timeout", "cannot be negative")
 		}
 		for i, tool := range s.Tools {
-			if !mcpToolPattern.MatchString(tool) {
+			if !mcpToolPattern.MatchString(tool) || len(tool) > 128 {
 				l.failf(index(key+".tools", i), "expected a tool's exact name, found %s; `swarm doctor` lists them", quote(tool))
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"time"
 
@@ -28,7 +27,7 @@ var ErrBroken = errors.New("the jail's helper does not answer")
 // Client is the host's end. It trusts nothing after the greeting:
 // a reply is bounded in size, and a cancelled call in time.
 type Client struct {
-	control *net.UnixConn
+	control *os.File
 	own     func(*os.File) error
 }
 
@@ -142,7 +141,7 @@ func (c *Client) call(ctx context.Context, req request, files ...*os.File) (repl
 	}
 	defer context.AfterFunc(ctx, func() {
 		// These fail only when the call is over anyway.
-		_ = conn.CloseWrite()
+		_ = closeWrite(conn)
 		_ = conn.SetReadDeadline(time.Now().Add(answerTimeout))
 	})()
 	return readReply(conn, maxReply)

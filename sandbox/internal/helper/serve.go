@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -37,11 +36,7 @@ func serve(args []string) error {
 	if err := harden(setup); err != nil {
 		return err
 	}
-	control, err := unixConn(os.NewFile(controlFD, "control"))
-	if err != nil {
-		return fmt.Errorf("opening control socket: %w", err)
-	}
-	children := newChildren()
+	control, children := os.NewFile(controlFD, "control"), newChildren()
 	if err := greet(control, setup); err != nil {
 		return fmt.Errorf("greeting host: %w", err)
 	}
@@ -97,7 +92,7 @@ func lower(resource int, to uint64) error {
 }
 
 // greet sends the descriptors that Client.Await expects, in its order.
-func greet(control *net.UnixConn, setup Setup) error {
+func greet(control *os.File, setup Setup) error {
 	self, err := unix.PidfdOpen(1, 0)
 	if err != nil {
 		return fmt.Errorf("pidfd_open: %w", err)
@@ -112,14 +107,9 @@ func greet(control *net.UnixConn, setup Setup) error {
 		files = append(files, f)
 	}
 	for _, port := range setup.Ports {
-		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		f, err := listen(port)
 		if err != nil {
-			return err
-		}
-		f, err := listener.File()
-		listener.Close()
-		if err != nil {
-			return err
+			return fmt.Errorf("listening on port %d: %w", port, err)
 		}
 		files = append(files, f)
 	}
@@ -127,12 +117,8 @@ func greet(control *net.UnixConn, setup Setup) error {
 }
 
 // answer serves one call. If it cannot, the host sees the socket close.
-func answer(children *children, socket *os.File, stdio []*os.File) {
+func answer(children *children, conn *os.File, stdio []*os.File) {
 	defer closeAll(stdio)
-	conn, err := unixConn(socket)
-	if err != nil {
-		return
-	}
 	defer conn.Close()
 	var req request
 	if gob.NewDecoder(conn).Decode(&req) != nil {

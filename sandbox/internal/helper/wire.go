@@ -10,12 +10,7 @@ package helper
 
 import (
 	"errors"
-	"fmt"
-	"net"
-	"os"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -68,61 +63,4 @@ func failure(action string, err error) reply {
 		errno = syscall.EIO
 	}
 	return reply{Failed: action, Errno: errno}
-}
-
-func socketPair(kind int) (*net.UnixConn, *os.File, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, fmt.Errorf("making socket pair: %w", err)
-	}
-	theirs := os.NewFile(uintptr(fds[1]), "socket")
-	ours, err := unixConn(os.NewFile(uintptr(fds[0]), "socket"))
-	if err != nil {
-		theirs.Close()
-		return nil, nil, err
-	}
-	return ours, theirs, nil
-}
-
-// unixConn turns f into a connection, and closes it.
-func unixConn(f *os.File) (*net.UnixConn, error) {
-	defer f.Close()
-	conn, err := net.FileConn(f)
-	if err != nil {
-		return nil, err
-	}
-	return conn.(*net.UnixConn), nil
-}
-
-func sendFiles(conn *net.UnixConn, files ...*os.File) error {
-	fds := make([]int, len(files))
-	for i, f := range files {
-		fds[i] = int(f.Fd())
-	}
-	_, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(fds...), nil)
-	return err
-}
-
-func receiveFiles(conn *net.UnixConn) ([]*os.File, error) {
-	oob := make([]byte, unix.CmsgSpace(4*maxFiles))
-	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), oob)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := unix.ParseSocketControlMessage(oob[:n])
-	if err != nil || len(messages) != 1 {
-		return nil, errors.New("message without descriptors")
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	files := make([]*os.File, len(fds))
-	for i, fd := range fds {
-		files[i] = os.NewFile(uintptr(fd), "passed")
-	}
-	return files, err
-}
-
-func closeAll(files []*os.File) {
-	for _, f := range files {
-		f.Close()
-	}
 }
