@@ -26,6 +26,9 @@ type Cmd struct {
 	Stdin io.Reader
 	// If Stdout and Stderr are one writer, it gets both in their true order.
 	Stdout, Stderr io.Writer
+
+	// OnlyEnv means that the command gets Env alone, and none of the jail's variables.
+	OnlyEnv bool
 }
 
 // Run runs a command and returns its exit status, which is 128+n after signal n.
@@ -38,8 +41,11 @@ func (j *Jail) Run(ctx context.Context, cmd Cmd) (int, error) {
 	if len(cmd.Args) == 0 {
 		return -1, errors.New("running a command: it is empty")
 	}
+	if !cmd.OnlyEnv {
+		cmd.Env = merged(j.env, cmd.Env)
+	}
 	var env []string
-	for name, value := range merged(j.env, cmd.Env) {
+	for name, value := range cmd.Env {
 		env = append(env, name+"="+value)
 	}
 	slices.Sort(env)

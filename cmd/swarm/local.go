@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ import (
 func runLocally(cmd *cobra.Command, cfg *config.Server, job local.Job, report func(run.Result, error) error) error {
 	ctx, stop := surviveTerminal(cmd.Context())
 	defer stop()
+	debug.SetGCPercent(400) // the heap is small, so collections would be many
 	dirty := make(chan bool, 1)
 	go func() { dirty <- job.Repository.Dirty(ctx) }()
 	engine, err := newEngine(cmd, cfg)

@@ -109,7 +109,7 @@ func (r *Repository) OwnBranch(ctx context.Context, id string) string {
 
 // Dirty reports whether the working tree holds changes that HEAD lacks.
 func (r *Repository) Dirty(ctx context.Context) bool {
-	status, err := r.git(ctx, "status", "--porcelain")
+	status, err := r.git(ctx, "-c", "core.preloadIndex=false", "status", "--porcelain") // on one core, as a run is starting
 	return err == nil && status != "" // a bare repository has no status
 }
 

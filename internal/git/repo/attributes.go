@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -72,15 +73,25 @@ func (r *Repo) attributeFiles(commit string, paths []string) (string, error) {
 // AttributesMention reports whether any .gitattributes file of commit contains
 // text. In a large tree it is much faster than Attribute for every path.
 func (r *Repo) AttributesMention(ctx context.Context, commit, text string) (bool, error) {
-	if err := checkIDs(commit); err != nil {
+	paths, err := r.Files(ctx, commit)
+	if err != nil {
 		return false, err
 	}
-	err := r.run(ctx, command{
-		args: []string{"grep", "--quiet", "--fixed-strings", "-e", text, commit, "--", ":(glob)**/.gitattributes"},
-		env:  []string{"GIT_LITERAL_PATHSPECS=0"},
-	})
-	if err != nil && exitCode(err) != 1 {
-		return false, fmt.Errorf("reading attributes: %w", err)
+	tree, err := r.Tree(commit)
+	if err != nil {
+		return false, err
 	}
-	return err == nil, nil
+	for _, name := range paths {
+		if path.Base(name) != ".gitattributes" {
+			continue
+		}
+		entry, err := tree.Entry(name)
+		if err != nil {
+			return false, err
+		}
+		if data, err := r.Blob(entry.ID); err != nil || bytes.Contains(data, []byte(text)) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

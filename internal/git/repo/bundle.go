@@ -60,8 +60,16 @@ func (r *Repo) Unbundle(ctx context.Context, bundle []byte) error {
 // Unpack adds the objects of a pack. Their ids are computed here, so a pack
 // from a jail cannot pass one object off as another.
 func (r *Repo) Unpack(ctx context.Context, pack io.Reader) error {
+	start, err := io.ReadAll(io.LimitReader(pack, smallPackSize))
+	if err != nil {
+		return fmt.Errorf("unpacking objects: %w", err)
+	}
+	if len(start) < smallPackSize && r.unpackSmall(start) {
+		return nil
+	}
 	// A run's store is rebuilt from its journal after a crash: no need to sync.
-	err := r.run(ctx, command{args: []string{"unpack-objects", "-q"}, config: []string{"core.fsync=none"}, stdin: pack})
+	pack = io.MultiReader(bytes.NewReader(start), pack)
+	err = r.run(ctx, command{args: []string{"unpack-objects", "-q"}, config: []string{"core.fsync=none"}, stdin: pack})
 	if err != nil {
 		return fmt.Errorf("unpacking objects: %w", err)
 	}

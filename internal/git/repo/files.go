@@ -7,17 +7,38 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Files returns the sorted paths of the files and symbolic links in a commit.
-// For a whole tree, git is several times faster than Walk.
 func (r *Repo) Files(ctx context.Context, commit string) ([]string, error) {
 	tree, err := r.TreeOf(commit)
 	if err != nil {
 		return nil, err
 	}
+	r.listed.Lock()
+	defer r.listed.Unlock()
+	if r.listed.tree != tree {
+		files, err := r.listFiles(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		r.listed.tree, r.listed.files = tree, files
+	}
+	return slices.Clone(r.listed.files), nil
+}
+
+// lastListing is kept, since several parts of a run list the same commit as it starts.
+type lastListing struct {
+	sync.Mutex
+	tree  string
+	files []string
+}
+
+// listFiles asks git, which for a whole tree is several times faster than Walk.
+func (r *Repo) listFiles(ctx context.Context, tree string) ([]string, error) {
 	var out listing
-	err = r.run(ctx, command{args: []string{"ls-tree", "-r", "-t", "-z", tree}, stdout: &out})
+	err := r.run(ctx, command{args: []string{"ls-tree", "-r", "-t", "-z", tree}, stdout: &out})
 	if out.entries > maxEntries {
 		return nil, errTooManyPaths
 	} else if err != nil {

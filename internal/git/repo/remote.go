@@ -121,7 +121,7 @@ func (r *Repo) transfer(ctx context.Context, remote Remote, c command, refs []st
 		}
 		program := "upload-pack"
 		if args[0] == "push" {
-			program = "receive-pack"
+			program, args = "receive-pack", append(args, "--no-thin") // deltas would save no time
 		}
 		args = append(args, "--"+program+"="+localGit+program)
 	}

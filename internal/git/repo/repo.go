@@ -24,6 +24,7 @@ type Repo struct {
 	dir string
 	// stores holds its own objects first, then those that it borrows.
 	stores []*store
+	listed lastListing
 }
 
 // Jails read the objects under another uid, whatever our umask is.

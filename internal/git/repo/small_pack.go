@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"bytes"
+	"crypto/sha1"
 	"io"
 	"slices"
 
@@ -73,4 +75,31 @@ func (p *smallPack) add(id string) bool {
 func (p *smallPack) write(w io.Writer) error {
 	_, err := packfile.NewEncoder(w, p.objects, false).Encode(p.ids, 0)
 	return err
+}
+
+// unpackSmall stores the objects of a pack that is whole and has no deltas.
+// If it reports false, git has to read the pack.
+func (r *Repo) unpackSmall(pack []byte) bool {
+	const maxObjects = 20
+	end := max(len(pack)-sha1.Size, 0)
+	sum := sha1.Sum(pack[:end])
+	scanner := packfile.NewScanner(bytes.NewReader(pack))
+	_, count, err := scanner.Header()
+	if err != nil || count > maxObjects || !bytes.Equal(sum[:], pack[end:]) {
+		return false
+	}
+	for range count {
+		header, err := scanner.NextObjectHeader()
+		if err != nil || !header.Type.Valid() || header.Type.IsDelta() || header.Length > largeObject {
+			return false
+		}
+		var data bytes.Buffer
+		if size, _, err := scanner.NextObject(&data); err != nil || size != header.Length {
+			return false
+		}
+		if _, err := r.write(header.Type, data.Bytes()); err != nil {
+			return false
+		}
+	}
+	return true
 }

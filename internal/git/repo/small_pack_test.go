@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,35 @@ import (
 
 	"swarmbot/internal/testutil"
 )
+
+func TestCompareAgreesWithGit(t *testing.T) {
+	t.Parallel()
+	here, base := mirrored(t, testutil.Repo(t, files{"a": "1\n", "d/kept": "2\n", "d/e/edited": "3\n", "file": "4\n", "dir/x": "5\n"}))
+	head := change(t, here, base, files{"a": "", "d/e/edited": "6\n", "d.txt": "7\n", "file/inner": "8\n", "dir": "9\n", "\xff\n": "0\n"})
+	for _, pair := range [][2]string{{base, head}, {head, base}, {EmptyTree, head}, {head, head}} {
+		want := testutil.Must(here.Changes(t.Context(), pair[0], pair[1]))(t)
+		for i := range want {
+			want[i].Added, want[i].Removed = 0, 0
+		}
+		testutil.Equal(t, testutil.Must(here.Compare(t.Context(), pair[0], pair[1]))(t), want)
+	}
+}
+
+func TestASmallPackIsUnpackedOnlyIfWhole(t *testing.T) {
+	t.Parallel()
+	here, base := mirrored(t, testutil.Repo(t, files{"a": "1\n"}))
+	head := change(t, here, base, files{"a": "2\n"})
+	_, pack, _ := bytes.Cut(testutil.Must(here.Bundle(t.Context(), head, base))(t), []byte("\n\n"))
+	there := empty(t)
+	for _, broken := range [][]byte{nil, pack[:len(pack)-1], pack[:len(pack)/2]} {
+		if there.Unpack(t.Context(), bytes.NewReader(broken)) == nil {
+			t.Errorf("%d of %d bytes were taken for a pack", len(broken), len(pack))
+		}
+	}
+	there = empty(t)
+	testutil.Equal(t, there.unpackSmall(pack), true)
+	testutil.Equal(t, testutil.Git(t, there.Dir(), "show", head+":a"), "2")
+}
 
 func TestBundleOfOneCommitIsWholeAtAnySize(t *testing.T) {
 	t.Parallel()

@@ -105,13 +105,12 @@ func (wt *Worktree) pipe(ctx context.Context, name string, stdin io.Reader, stdo
 	}
 	var stderr logBuffer
 	code, err := wt.Jail.Run(ctx, sandbox.Cmd{
-		Args: append([]string{
-			"/usr/bin/env", "-i", "PATH=" + sandbox.HostToolsDir + ":" + wt.w.m.gitPath, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
-			"GIT_DIR=" + hostGitDir, "GIT_OBJECT_DIRECTORY=" + objectsDir, "GIT_WORK_TREE=" + sandbox.WorkspaceDir,
-			"/bin/sh", "-euc", string(source), name,
-		}, args...),
-		Env: map[string]string{"LD_PRELOAD": "", "LD_LIBRARY_PATH": "", "LD_AUDIT": ""},
-		Dir: sandbox.WorkspaceDir, Stdin: stdin, Stdout: stdout, Stderr: &stderr,
+		Args: append([]string{"/bin/sh", "-euc", string(source), name}, args...),
+		Env: map[string]string{
+			"PATH": sandbox.HostToolsDir + ":" + wt.w.m.gitPath, "LC_ALL": "C", "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1",
+			"GIT_DIR": hostGitDir, "GIT_OBJECT_DIRECTORY": objectsDir, "GIT_WORK_TREE": sandbox.WorkspaceDir,
+		},
+		OnlyEnv: true, Dir: sandbox.WorkspaceDir, Stdin: stdin, Stdout: stdout, Stderr: &stderr,
 	})
 	if err != nil || code == 0 {
 		return err

@@ -45,7 +45,7 @@ type Change struct {
 // without a report those in ignoredDirs. Call it before making a commit, so
 // that no history ever holds such a change.
 func (g Guard) Filter(ctx context.Context, base, tree string, ignoredDirs []string) (Change, error) {
-	changes, err := g.Objects.Changes(ctx, base, tree)
+	changes, err := g.Objects.Compare(ctx, base, tree)
 	if err != nil || len(changes) == 0 {
 		return Change{Tree: tree}, err
 	}

@@ -2,6 +2,8 @@ package thread
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"regexp"
 	"strings"
 	"time"
@@ -68,6 +70,9 @@ func cutTag(s string, tag *regexp.Regexp) (rest, content string) {
 func ownMessages(ctx context.Context, jail *sandbox.Jail, base string) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
+	if _, err := jail.ReadFile(ctx, sandbox.WorkspaceDir+"/.git/logs/HEAD"); errors.Is(err, fs.ErrNotExist) {
+		return "" // HEAD has never moved
+	}
 	out := text.NewClip(maxReport)
 	status, err := jail.Run(ctx, sandbox.Cmd{Stdout: out, Args: []string{
 		"git", "--git-dir=" + sandbox.WorkspaceDir + "/.git", "rev-list", "--reverse", "--first-parent", "--no-merges",

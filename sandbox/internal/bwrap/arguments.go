@@ -49,7 +49,7 @@ func arguments(l Layout) (args []string, inputs [][]byte) {
 
 	// These turn read-only last, when the mount points in them have been made.
 	sealed := []string{"/dev", "/"}
-	for _, m := range l.Mounts {
+	for i, m := range l.Mounts {
 		for _, layer := range m.Lower {
 			add("--overlay-src", layer)
 		}
@@ -65,6 +65,9 @@ func arguments(l Layout) (args []string, inputs [][]byte) {
 			}
 		case m.Data != nil && m.Writable:
 			add("--perms", "0644", "--bind-data", input(m.Data), m.Target)
+		case m.Data != nil && !slices.ContainsFunc(l.Mounts[:i], func(outer Mount) bool { return within(m.Target, outer.Target) }):
+			// The root turns read-only, and a file in it costs less than a mount.
+			add("--perms", "0644", "--file", input(m.Data), m.Target)
 		case m.Data != nil:
 			add("--perms", "0644", "--ro-bind-data", input(m.Data), m.Target)
 		case m.Writable:

@@ -1,7 +1,6 @@
 # Makes an index, in the new directory $1, of only the entries on stdin and
 # updates them from the tree. Prints the id of the result, then a pack of it.
-chmod 700 "${1%/*}"
-mkdir "$1"
+mkdir "$1" 2>/dev/null || { chmod 700 "${1%/*}" && mkdir "$1"; }
 export GIT_ALTERNATE_OBJECT_DIRECTORIES="$GIT_OBJECT_DIRECTORY" GIT_OBJECT_DIRECTORY="$1" GIT_INDEX_FILE="$1/index"
 
 git update-index -z --index-info
@@ -14,4 +13,6 @@ git add --update || {
 }
 tree=$(git write-tree)
 echo "$tree"
-echo "$tree" | git pack-objects --quiet --revs --window=0 --stdout
+exec git pack-objects --quiet --revs --window=0 --stdout <<END
+$tree
+END
