@@ -25,7 +25,7 @@ def attached() -> str:
     calls = [{"name": "read_attachment", "args": {"name": link}} for link in links]
     parts = ""
     for link, file in zip(links, call_tools(calls) if calls else [], strict=True):
-        text = file.text if file.ok else file.error
+        text = file.error or file.text
         if len(text) > 6000:
             text = f"{text[:3000]}\n[... cut ...]\n{text[-3000:]}"
         parts += f"\n\n# Attached: {link}\n\n{text}"
