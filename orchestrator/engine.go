@@ -31,6 +31,7 @@ import (
 	"swarmbot/internal/config"
 	"swarmbot/internal/git/workspace"
 	"swarmbot/internal/llm"
+	"swarmbot/internal/llm/catalog"
 	"swarmbot/internal/run"
 	"swarmbot/internal/text/secret"
 	"swarmbot/orchestrator/internal/remote"
@@ -59,6 +60,7 @@ func New(ctx context.Context, cfg *config.Server, secrets *secret.Set, log *slog
 	if err != nil {
 		return nil, err
 	}
+	go catalog.Preload()
 	models := llm.NewClient(cfg)
 	return &Engine{
 		config: cfg, secrets: secrets, log: log,

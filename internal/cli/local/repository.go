@@ -109,8 +109,9 @@ func (r *Repository) OwnBranch(ctx context.Context, id string) string {
 
 // Dirty reports whether the working tree holds changes that HEAD lacks.
 func (r *Repository) Dirty(ctx context.Context) bool {
-	status, err := r.git(ctx, "-c", "core.preloadIndex=false", "status", "--porcelain") // on one core, as a run is starting
-	return err == nil && status != "" // a bare repository has no status
+	// A run is starting meanwhile, and comes first.
+	status, err := exec.CommandContext(ctx, "nice", "-n19", "git", "--no-optional-locks", "-C", r.dir, "status", "--porcelain").Output()
+	return err == nil && len(status) > 0 // a bare repository has no status
 }
 
 // CheckBranch says why a run could not leave its result on the named branch.

@@ -24,6 +24,9 @@ type endpoint struct {
 	id string
 }
 
+// Preload reads the catalogue, which the first look-up would otherwise wait for.
+func Preload() { load() }
+
 var load = sync.OnceValue(func() *lists {
 	l := &lists{made: map[string]Model{}, sold: map[string]map[string]Model{}}
 	for _, provider := range embedded.GetAll() {

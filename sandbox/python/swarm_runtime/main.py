@@ -1,6 +1,7 @@
 """Starts one of the two modes."""
 
 import os
+import sys
 
 from . import background
 from .limits import Limits
@@ -19,6 +20,7 @@ def main(once: bool, stream: bool, memory_mb: int, seed: str, messages: dict[str
 
         background.run_or_exit(lambda: serve(limits, stream))
     else:
+        sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio does without it
         from .cells import Cells
 
         background.run_or_exit(lambda: Cells(limits, seed).serve())
