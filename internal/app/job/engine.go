@@ -66,7 +66,11 @@ func (j *Job) background(ctx context.Context, pr *github.PullRequest) ([]run.Com
 		most = maxScheduleBackground
 	}
 	for _, r := range slices.Backward(earlier[:min(len(earlier), most)]) {
-		digest, err := discussion.Digest(*r.Result)
+		result := *r.Result
+		if result.Describes && j.BranchPlan.Shown != nil && r.Pull() == j.BranchPlan.Pull {
+			result.Summary = "" // the run is shown the description as it is now
+		}
+		digest, err := discussion.Digest(result)
 		if err != nil {
 			return nil, err
 		}

@@ -94,6 +94,7 @@ func inPresentForm(j *job.Job, body string, opener record.Record, view render.Ou
 		view.Run, view.Result, view.Warnings, view.PullFiles = j.Writer.Run(opener.ID), *opener.Result, nil, nil
 		view.Head = opener.Pushed.Commit
 	}
+	view.Opened = true
 	return j.Writer.PullRequest(view)
 }
 
