@@ -71,7 +71,7 @@ func (s *stage) model(r modelsim.Request) modelsim.Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case r.System == "":
+	case r.System == "", strings.Contains(r.Prompt(), "You are reviewing one part"):
 		s.contexts = append(s.contexts, r.Prompt())
 		gate := s.gate
 		s.gate = nil

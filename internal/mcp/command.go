@@ -132,7 +132,7 @@ func (l *commandLink) notes(outcome Outcome) string {
 	if outcome != Answered {
 		log = text.Middle(redact(strings.TrimSpace(l.log.String())), shownLog)
 	}
-	return redact(message.Render("tools/mcp-notes", message.Fields{"Server": l.client.name, "Log": log, "Blocked": l.blocked}))
+	return redact(message.Render("tools/mcp-notes", message.Fields{"Server": l.client.name, "Log": log, "Blocked": strings.Join(l.blocked, ", ")}))
 }
 
 func (l *commandLink) close() {

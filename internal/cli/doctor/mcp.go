@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"swarmbot/internal/mcp"
 	"swarmbot/internal/text/message"
@@ -41,7 +42,7 @@ func (c *checker) mcpServer(ctx context.Context, name string, client *mcp.Client
 			once = append(once, allowed)
 		}
 	}
-	choose := message.Render("doctor/mcp-tools-fix", message.Fields{"Name": name, "Offered": offered})
+	choose := message.Render("doctor/mcp-tools-fix", message.Fields{"Name": name, "Offered": strings.Join(offered, ", ")})
 	switch {
 	case err != nil:
 		c.report(label, Failed, err, choose)
@@ -50,6 +51,6 @@ func (c *checker) mcpServer(ctx context.Context, name string, client *mcp.Client
 	case len(server.Repos) == 0:
 		c.report(label, Warning, message.Render("doctor/mcp-no-repos", nil), message.Render("doctor/mcp-repos-fix", name))
 	default:
-		c.report(label, OK, message.Render("doctor/mcp-ok", message.Fields{"Allowed": len(server.Tools), "Offered": len(offered), "Once": once}), "")
+		c.report(label, OK, message.Render("doctor/mcp-ok", message.Fields{"Allowed": len(server.Tools), "Offered": len(offered), "Once": strings.Join(once, ", ")}), "")
 	}
 }
