@@ -41,7 +41,7 @@ func parseCron(expression string) (*cron.SpecSchedule, error) {
 	parsed, err := cron.ParseStandard(expression)
 	times, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		return nil, fmt.Errorf(`%.200v; write minute, hour, day of the month, month and weekday, such as "0 6 * * 1"`, err)
+		return nil, fmt.Errorf(`%.200w; write minute, hour, day of the month, month and weekday, such as "0 6 * * 1"`, err)
 	}
 	const everyMinute = 1<<60 - 1
 	switch minutes := bits.OnesCount64(times.Minute & everyMinute); {

@@ -79,7 +79,7 @@ func compile(schema any) (*jsonschema.Schema, error) {
 		if compiled, err := regexp.Compile(pattern); err == nil {
 			return compiled, nil
 		}
-		return regexp.Compile("") // Go has no lookahead, so such a pattern is the server's to check
+		return regexp.MustCompile(""), nil // Go has no lookahead, so such a pattern is the server's to check
 	})
 	if err := compiler.AddResource(schemaAddress, schema); err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func TestRepository(t *testing.T) {
 	} {
 		got := b.Call(t.Context(), Call{Name: c.tool, Args: c.args})
 		if got.Text != c.text || !strings.Contains(got.Error, c.err) || c.err == "" && got.Error != "" {
-			t.Errorf("%s(%v) = %q, want %q", c.tool, c.args, got, Result{Text: c.text, Error: c.err})
+			t.Errorf("%s(%v) = %+v, want %+v", c.tool, c.args, got, Result{Text: c.text, Error: c.err})
 		}
 	}
 
