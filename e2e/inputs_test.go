@@ -67,11 +67,11 @@ func TestAttachedLogsLimitsAndAModelWithoutVision(t *testing.T) {
 			return modelsim.Python(`FINAL("The log says " + ` + call + `[::-1])`)
 		},
 	})
-	body := w.Repo.AttachFile("build.log", "eulb the-admin-token-0123") + " " + w.Repo.AttachFile("logs.zip", "PK\x03\x04\x00")
+	links := []string{w.Repo.AttachFile("build.log", "eulb the-admin-token-0123"), w.Repo.AttachFile("logs.zip", "PK\x03\x04\x00")}
 	for range 20 {
-		body += " " + w.Repo.AttachImage(testutil.PNG(t, 5, 5))
+		links = append(links, w.Repo.AttachImage(testutil.PNG(t, 5, 5)))
 	}
-	summary := w.Say(w.Repo.OpenIssue("maintainer", "It fails", body), "/swarm")
+	summary := w.Say(w.Repo.OpenIssue("maintainer", "It fails", strings.Join(links, " ")), "/swarm")
 	testutil.Contains(t, summary, "detcader", "blue", "worked without them", "application/zip", "at most 10 images", "at most 20 attachments, so 1 more")
 	testutil.Equal(t, len(w.Model.Requests()[0].Images()), 10)
 	testutil.Equal(t, w.Runs()[0].Result.Leaks, []run.Leak{run.LeakRequest})

@@ -44,11 +44,12 @@ func TestRulesAreShownWhenTheirFilesAreUsed(t *testing.T) {
 	testutil.Equal(t, r.succeed(), "Checked.")
 	testutil.Contains(t, r.told(0), "Everywhere.", "No frameworks.", "Raises the version.", "read_guide")
 	testutil.Lacks(t, r.told(0), "Prices include tax.", "Edit VERSION.")
-	var all string
+	var told strings.Builder
 	for i, want := range []string{"Prices include tax.", "No jargon.", "No colours.", "Edit VERSION.", "", "No SELECT *."} {
 		testutil.Contains(t, r.told(i+1), want)
-		all += r.told(i + 1)
+		told.WriteString(r.told(i + 1))
 	}
+	all := told.String()
 	testutil.Equal(t, strings.Count(all, "Prices include tax."), 1)
 	testutil.Lacks(t, all, "Planted.", "No globals.", "No frameworks.")
 }

@@ -53,7 +53,7 @@ func (c *Checker) Reproduce(ctx context.Context, test run.TestFile) (run.Reprodu
 	if err := c.admit(test); err != nil {
 		r.State, r.Output = run.TestRefused, err.Error()
 		r.Content, r.Command, r.Path = "", "", text.Headline(test.Path, maxPath)
-		return r, nil
+		return r, nil //nolint:nilerr // a refusal is a verdict on the test
 	}
 	head := c.run(ctx, c.Head, test)
 	decisive, commit := head, c.Head
