@@ -12,6 +12,8 @@
 //	initconfig the workflow that works out a repository's config
 //	publish    puts a change on GitHub: branches, pull request and check
 //	pullstate  records whether those pull requests get merged
+//	repoconfig reads a repository's config, on top of its owner's
+//	attachment fetches the images and files of a discussion
 //	render     what Swarm writes there; discussion is what it reads
 //
 // Both entry points may be cut off at any point and called again, on another

@@ -161,6 +161,7 @@ func TestQuota(t *testing.T) {
 		testutil.Equal(t, testutil.Must(w.repo.Issue(t.Context(), 1))(t).Title, "The cart forgets")
 	}
 	testutil.Equal(t, w.app.Quotas(), []github.Quota{{Installation: w.shop.InstallationID(), Resource: "core", Remaining: 1}})
+	testutil.Equal(t, []bool{w.app.HasFewerThan(w.shop.InstallationID(), 1), w.app.HasFewerThan(w.shop.InstallationID(), 2)}, []bool{false, true})
 	w.shop.Edit("outsider", 1, "Edited", "")
 	testutil.Equal(t, testutil.Must(w.repo.Issue(t.Context(), 1))(t).Title, "Edited")
 

@@ -69,7 +69,9 @@ type BranchPlan struct {
 	Branch string `json:"branch"`         // takes the commits
 	Pull   int    `json:"pull,omitempty"` // the open pull request of Branch
 	Into   string `json:"into,omitempty"` // with no Pull: the base of the one to open
-	Base   string `json:"base,omitempty"` // set if Into was chosen by name, and so does not follow the default branch
+	// Base is set if Into was chosen by name, and so does not follow the default
+	// branch. The first release stored a commit under the key "base".
+	Base string `json:"named_base,omitempty"`
 
 	Shown *run.Pull `json:"shown,omitempty"` // Pull, as the models see it
 
