@@ -1,5 +1,7 @@
 package run
 
+import "swarmbot/internal/run/testresult"
+
 // TestReport is what the test runners behind one command said of each test.
 type TestReport struct {
 	Runners []string `json:"runners,omitempty"` // the known runners that started, such as "pytest"
@@ -8,29 +10,16 @@ type TestReport struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Test is the result of one test, or of a file or package that did not load.
-type Test struct {
-	// Name is unique in its report, and the same for the same test at another commit.
-	Name string `json:"name"`
-	// Group is the test's file, or its package, class or target where the runner
-	// names no file. Paths start at the repository's root.
-	Group   string      `json:"group"`
-	Outcome TestOutcome `json:"outcome"`
-	// Whole means that this entry stands for all of Group, which was not built or
-	// loaded. With an empty Group, it stands for every test that the report lacks.
-	Whole bool `json:"whole,omitempty"`
-}
-
-// TestOutcome is how a test ended.
-type TestOutcome string
+// Test is the result of one test, and TestOutcome how it ended.
+type (
+	Test        = testresult.Test
+	TestOutcome = testresult.Outcome
+)
 
 // The outcomes of a test.
 const (
-	TestPassed  TestOutcome = "passed"
-	TestFailed  TestOutcome = "failed"
-	TestSkipped TestOutcome = "skipped" // also one that is expected to fail, or is still to be written
-	TestUnbuilt TestOutcome = "unbuilt" // failed because something could not be compiled or imported
+	TestPassed  = testresult.Passed
+	TestFailed  = testresult.Failed
+	TestSkipped = testresult.Skipped
+	TestUnbuilt = testresult.Unbuilt
 )
-
-// Failed reports whether the test failed, for any reason.
-func (t Test) Failed() bool { return t.Outcome == TestFailed || t.Outcome == TestUnbuilt }

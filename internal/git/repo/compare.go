@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -10,6 +11,32 @@ import (
 
 // Compare is Changes without the counts of lines, and so needs no git process.
 func (r *Repo) Compare(ctx context.Context, from, to string) ([]Change, error) {
+	changes, err := r.compare(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return changes, r.addSizes(changes)
+}
+
+// ChangedPaths returns only the paths of Changes, for which no file is read.
+func (r *Repo) ChangedPaths(ctx context.Context, from, to string) (paths []string, _ error) {
+	changes, err := r.compare(ctx, from, to)
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+	}
+	return paths, err
+}
+
+func (r *Repo) addSizes(changes []Change) (err error) {
+	for i := 0; i < len(changes) && err == nil; i++ {
+		if c := &changes[i]; c.Status != Deleted && c.Mode != ModeSubmodule {
+			c.Size, err = r.size(c.Blob)
+		}
+	}
+	return err
+}
+
+func (r *Repo) compare(ctx context.Context, from, to string) ([]Change, error) {
 	before, err := r.TreeOf(from)
 	if err != nil {
 		return nil, err
@@ -19,9 +46,11 @@ func (r *Repo) Compare(ctx context.Context, from, to string) ([]Change, error) {
 		return nil, err
 	}
 	c := comparison{repo: r, left: maxEntries}
-	err = c.add(ctx, ".", Entry{ModeDir, before}, Entry{ModeDir, after})
+	if err := c.add(ctx, ".", Entry{ModeDir, before}, Entry{ModeDir, after}); err != nil {
+		return nil, fmt.Errorf("listing changes: %w", err)
+	}
 	slices.SortFunc(c.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return c.changes, err
+	return c.changes, nil
 }
 
 type comparison struct {
@@ -64,11 +93,8 @@ func (c *comparison) add(ctx context.Context, name string, before, after Entry) 
 	case after == Entry{}:
 		change.Status = Deleted
 	}
-	if change.Status != Deleted && change.Mode != ModeSubmodule {
-		change.Size, err = c.repo.size(change.Blob)
-	}
 	c.changes = append(c.changes, change)
-	return err
+	return nil
 }
 
 // open returns e, or in its place the entries of the directory that it is.

@@ -47,12 +47,10 @@ func (r *Repo) changes(ctx context.Context, from, to, renames string) ([]Change,
 		return nil, fmt.Errorf("listing changes: %w", err)
 	}
 	changes, err := parseChanges(fields(out))
-	for i := 0; i < len(changes) && err == nil; i++ {
-		if c := &changes[i]; c.Status != Deleted && c.Mode != ModeSubmodule {
-			c.Size, err = r.size(c.Blob)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return changes, err
+	return changes, r.addSizes(changes)
 }
 
 // parseChanges reads ":mode mode id id status" and a path for each change, then
@@ -93,18 +91,6 @@ func parseChanges(records []string) (changes []Change, _ error) {
 		}
 	}
 	return changes, nil
-}
-
-// ChangedPaths returns only the paths of Changes, for which no file is read.
-func (r *Repo) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
-	if err := checkIDs(from, to); err != nil || from == to {
-		return nil, err
-	}
-	out, err := r.git(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to)
-	if err != nil {
-		return nil, fmt.Errorf("listing changes: %w", err)
-	}
-	return fields(out), nil
 }
 
 // Diff returns the unified diff between two trees: all of it, or for the given

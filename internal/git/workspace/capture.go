@@ -63,9 +63,11 @@ func (wt *Worktree) capture(ctx context.Context) (work Work, err error) {
 			files[n.Path] = repo.Entry{Mode: gitMode(n), ID: emptyBlob}
 		}
 	}
-	hashed, err := wt.hash(ctx, files)
-	if err != nil {
-		return Work{}, err
+	hashed, plain := wt.storePlain(ctx, files, d.Written)
+	if !plain {
+		if hashed, err = wt.hash(ctx, files); err != nil {
+			return Work{}, err
+		}
 	}
 	changes, err := deletions(ctx, base, d)
 	if err != nil {

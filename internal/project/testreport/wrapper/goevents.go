@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"swarmbot/internal/run"
+	"swarmbot/internal/run/testresult"
 )
 
 // goEvent is a line of `go test -json`, as `go doc test2json` describes it.
@@ -31,7 +31,7 @@ func (e goEvent) isResult() bool {
 
 // goEvents records the tests of each package when it ends.
 type goEvents struct {
-	record  func(run.Test)
+	record  func(testresult.Test)
 	modules map[string]string // their directories, by their paths
 	failed  bool              // some package has
 
@@ -49,12 +49,12 @@ func (g *goEvents) add(e goEvent) {
 	case match != nil && e.Test == "" && len(g.actions[e.Package]) == 0:
 		dir := g.dir(match[1])
 		g.failed, g.unbuilt[match[1]] = true, true
-		g.record(run.Test{Name: match[1], Group: dir, Outcome: run.TestUnbuilt, Whole: true})
+		g.record(testresult.Test{Name: match[1], Group: dir, Outcome: testresult.Unbuilt, Whole: true})
 	case e.Output == "PASS\n":
 		g.passed[e.Package] = true
 	// Its TestMain or an init function has ended it. One with no test files prints no "ok".
 	case strings.HasPrefix(e.Output, "ok  \t") && !g.passed[e.Package] && len(g.actions[e.Package]) == 0:
-		g.record(run.Test{Name: e.Package, Group: g.dir(e.Package), Outcome: run.TestSkipped, Whole: true})
+		g.record(testresult.Test{Name: e.Package, Group: g.dir(e.Package), Outcome: testresult.Skipped, Whole: true})
 	case e.Test == "" && e.isResult() && !g.unbuilt[e.Package]:
 		g.finish(e.Package, e.Action == "fail")
 	case e.Test != "" && (e.isResult() || e.Action == "run" || e.Action == "pause" || e.Action == "cont"):
@@ -69,22 +69,22 @@ func (g *goEvents) add(e goEvent) {
 
 // finish records the leaves of a package, and each failure that no failure below it explains.
 func (g *goEvents) finish(pkg string, failed bool) {
-	tests := map[string]run.TestOutcome{}
+	tests := map[string]testresult.Outcome{}
 	isParent, failsBelow := map[string]bool{}, map[string]bool{}
 	for name, action := range g.actions[pkg] {
 		switch {
 		case action == "pass":
-			tests[name] = run.TestPassed
+			tests[name] = testresult.Passed
 		case action == "skip":
-			tests[name] = run.TestSkipped
+			tests[name] = testresult.Skipped
 		case action == "fail", failed && action != "pause": // it was running when the process ended
-			tests[name] = run.TestFailed
+			tests[name] = testresult.Failed
 		default:
 			continue
 		}
 		for parent := name; parent != ""; {
 			parent = parentTest(parent)
-			isParent[parent], failsBelow[parent] = true, failsBelow[parent] || tests[name] == run.TestFailed
+			isParent[parent], failsBelow[parent] = true, failsBelow[parent] || tests[name] == testresult.Failed
 		}
 	}
 	dir := g.dir(pkg)
@@ -93,12 +93,12 @@ func (g *goEvents) finish(pkg string, failed bool) {
 		prefix = ""
 	}
 	for name, outcome := range tests {
-		if !isParent[name] || outcome == run.TestFailed && !failsBelow[name] {
-			g.record(run.Test{Name: Join(prefix, name), Group: dir, Outcome: outcome})
+		if !isParent[name] || outcome == testresult.Failed && !failsBelow[name] {
+			g.record(testresult.Test{Name: Join(prefix, name), Group: dir, Outcome: outcome})
 		}
 	}
 	if failed && !failsBelow[""] {
-		g.record(run.Test{Name: pkg, Group: dir, Outcome: run.TestFailed, Whole: len(tests) == 0})
+		g.record(testresult.Test{Name: pkg, Group: dir, Outcome: testresult.Failed, Whole: len(tests) == 0})
 	}
 	g.failed = g.failed || failed
 	delete(g.actions, pkg)

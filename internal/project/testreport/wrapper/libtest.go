@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"swarmbot/internal/run"
+	"swarmbot/internal/run/testresult"
 )
 
 var (
@@ -21,7 +21,7 @@ var (
 // libtest reads the output of Rust's test programs. What a test prints can come between
 // its name and its result, so the list of failures at the end decides.
 type libtest struct {
-	record func(run.Test)
+	record func(testresult.Test)
 	begun  bool
 	source string // of the target
 	seen   Numbering
@@ -29,7 +29,7 @@ type libtest struct {
 	depth    int // above 1 in the output of a test program that a test has started
 	expected int
 	names    []string
-	outcomes map[string]run.TestOutcome
+	outcomes map[string]testresult.Outcome
 	failures []string // the last list of them
 	section  string   // the test whose output is being shown
 	unbuilt  map[string]bool
@@ -47,7 +47,7 @@ func (l *libtest) read(line string) {
 	if match := libtestStart.FindStringSubmatch(line); match != nil {
 		if l.depth++; l.depth == 1 {
 			l.expected, _ = strconv.Atoi(match[1])
-			l.names, l.failures, l.outcomes, l.unbuilt = nil, nil, map[string]run.TestOutcome{}, map[string]bool{}
+			l.names, l.failures, l.outcomes, l.unbuilt = nil, nil, map[string]testresult.Outcome{}, map[string]bool{}
 		}
 		return
 	}
@@ -56,9 +56,9 @@ func (l *libtest) read(line string) {
 	case end != nil && l.depth == 1:
 		count, _ := strconv.Atoi(end[1])
 		for _, name := range l.failures[max(0, len(l.failures)-count):] {
-			l.set(name, run.TestFailed)
+			l.set(name, testresult.Failed)
 		}
-		l.flush(run.TestPassed)
+		l.flush(testresult.Passed)
 	case end != nil:
 		l.depth--
 	case l.depth > 1:
@@ -72,12 +72,12 @@ func (l *libtest) read(line string) {
 		l.failures = append(l.failures, strings.TrimSpace(line))
 	case len(l.names) < l.expected:
 		for _, match := range libtestLine.FindAllStringSubmatch(line, -1) {
-			l.set(match[1], map[string]run.TestOutcome{"ok": run.TestPassed, "FAILED": run.TestFailed, "ignored": run.TestSkipped}[match[2]])
+			l.set(match[1], map[string]testresult.Outcome{"ok": testresult.Passed, "FAILED": testresult.Failed, "ignored": testresult.Skipped}[match[2]])
 		}
 	}
 }
 
-func (l *libtest) set(name string, outcome run.TestOutcome) {
+func (l *libtest) set(name string, outcome testresult.Outcome) {
 	if _, known := l.outcomes[name]; !known {
 		l.names = append(l.names, name)
 	}
@@ -91,11 +91,11 @@ func (l *libtest) terse(plain, line string) string {
 	switch {
 	case len(l.names) <= before:
 		return line
-	case l.outcomes[l.names[before]] == run.TestFailed:
+	case l.outcomes[l.names[before]] == testresult.Failed:
 		line = l.names[before] + " --- FAILED\n"
-	case l.outcomes[l.names[before]] == run.TestSkipped:
+	case l.outcomes[l.names[before]] == testresult.Skipped:
 		line = "i"
-	case l.outcomes[l.names[before]] == run.TestPassed:
+	case l.outcomes[l.names[before]] == testresult.Passed:
 		line = "."
 	}
 	return line
@@ -104,22 +104,22 @@ func (l *libtest) terse(plain, line string) string {
 // finish records a program that ended before its summary.
 func (l *libtest) finish() {
 	if l.running() {
-		l.flush(run.TestFailed)
-		l.record(run.Test{Name: l.source + " did not finish", Group: l.source, Outcome: run.TestFailed, Whole: true})
+		l.flush(testresult.Failed)
+		l.record(testresult.Test{Name: l.source + " did not finish", Group: l.source, Outcome: testresult.Failed, Whole: true})
 	}
 }
 
 // flush records the tests. Those whose lines gave no result get fallback.
-func (l *libtest) flush(fallback run.TestOutcome) {
+func (l *libtest) flush(fallback testresult.Outcome) {
 	// The tests of one item's documentation differ only in their lines, and are numbered in that order.
 	slices.SortStableFunc(l.names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, name := range l.names {
-		test := run.Test{Name: Join(l.source, name), Group: l.source, Outcome: cmp.Or(l.outcomes[name], fallback)}
+		test := testresult.Test{Name: Join(l.source, name), Group: l.source, Outcome: cmp.Or(l.outcomes[name], fallback)}
 		if doc := libtestDoc.FindStringSubmatch(name); doc != nil {
 			test.Name = l.seen.Unique(Join(l.source, strings.TrimSpace("doc "+cmp.Or(doc[2], doc[1]))))
 		}
 		if l.unbuilt[name] && test.Failed() {
-			test.Outcome = run.TestUnbuilt
+			test.Outcome = testresult.Unbuilt
 		}
 		l.record(test)
 	}

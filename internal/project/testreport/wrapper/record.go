@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"swarmbot/internal/run"
+	"swarmbot/internal/run/testresult"
 )
 
 // Paths in a jail. The hooks for the shell, Python and Node spell them too.
@@ -33,7 +33,7 @@ type Options struct {
 // its Group if it runs only one. Tests follow, and the last is Done.
 type Record struct {
 	Runner string `json:"runner,omitempty"`
-	run.Test
+	testresult.Test
 	Done bool `json:"done,omitempty"`
 }
 
@@ -56,13 +56,13 @@ func (n Numbering) Unique(name string) string {
 // A recorder writes the records of this process. If a write fails, the last record is missing.
 type recorder struct{ encoder *json.Encoder }
 
-func (r recorder) start(runner string) { _ = r.encoder.Encode(Record{Runner: runner}) }
-func (r recorder) add(test run.Test)   { _ = r.encoder.Encode(Record{Test: test}) }
-func (r recorder) done()               { _ = r.encoder.Encode(Record{Done: true}) }
+func (r recorder) start(runner string)      { _ = r.encoder.Encode(Record{Runner: runner}) }
+func (r recorder) add(test testresult.Test) { _ = r.encoder.Encode(Record{Test: test}) }
+func (r recorder) done()                    { _ = r.encoder.Encode(Record{Done: true}) }
 
 // nothingBuilt records that a build failed, so that tests are missing.
 func (r recorder) nothingBuilt(program string) {
-	r.add(run.Test{Name: program + " build", Outcome: run.TestUnbuilt, Whole: true})
+	r.add(testresult.Test{Name: program + " build", Outcome: testresult.Unbuilt, Whole: true})
 }
 
 // isNested reports whether a test runner is among the ancestors of this process.
