@@ -90,19 +90,26 @@ func (p warmProject) measure(b *testing.B) {
 }
 
 // inside has one thread make an edit and run the tests. The gate's time is that
-// from the script's end to the result.
+// from the script's end to the verdict, which comes before the branch is written.
 func (p warmProject) inside(b *testing.B, dir, repo, edit string) (thread, gate time.Duration) {
 	task := fmt.Sprintf("%s; began=$(date +%%s%%N); %s; echo $(($(date +%%s%%N) - began)) >took", edit, p.test)
 	cmd := swarm(b, dir, "run", "--repo", repo, "--recipe", filepath.Join(dir, "one.py"), "--json", task)
 	progress, result := testutil.Must(cmd.StderrPipe())(b), testutil.Must(cmd.StdoutPipe())(b)
 	testutil.OK(b, cmd.Start())
-	for lines := bufio.NewScanner(progress); lines.Scan() && lines.Text() != "the gate is next"; {
-		continue
+	lines := bufio.NewScanner(progress)
+	await := func(start string) time.Time {
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), start) {
+				return time.Now()
+			}
+		}
+		b.Fatalf("no line of progress starts with %q", start)
+		return time.Time{}
 	}
-	began := time.Now()
+	began := await("the gate is next")
+	gate = await("verify (gate) passed").Sub(began)
 	var report run.Report
 	testutil.OK(b, json.NewDecoder(result).Decode(&report))
-	gate = time.Since(began)
 	if err := cmd.Wait(); err != nil || report.Status != run.Verified {
 		b.Fatalf("%v: %+v", err, report)
 	}

@@ -157,6 +157,23 @@ func TestCaptureAppliesAttributes(t *testing.T) {
 	})
 }
 
+func TestCaptureOfAFewFilesAgreesWithGit(t *testing.T) {
+	onDefault(t, files{"a": "1\n", "d/.gitattributes": "*.txt text\n"}, func(t *testing.T, s *fixture) {
+		r := s.run()
+		for _, script := range []string{
+			`printf 'b\r\n' >a; chmod +x a; mkdir -p e/f; echo c >e/f/new; : >empty`,
+			`mkdir d/e; printf 'b\r\n' >d/e/below.txt`,
+			`ln -s a link`,
+		} {
+			wt := r.open(r.head)
+			want := sh(t, wt, script+"\n"+strings.Replace(plainAdd, "$0", r.head, 1))
+			got := testutil.Must(wt.Capture(t.Context()))(t)
+			wt.Close()
+			testutil.Equal(t, got.Tree, strings.TrimSpace(want))
+		}
+	})
+}
+
 func TestCaptureStopsProcessesAndSurvivesLimits(t *testing.T) {
 	onBoth(t, files{"a": "1\n", ".gitignore": "big\n"}, func(t *testing.T, s *fixture) {
 		s.options.Limits.ThreadDiskMB = 2

@@ -54,8 +54,8 @@ func (r *recording) list(ctx context.Context, sources []source) (map[string]file
 	for _, s := range sources {
 		dir, _ := doublestar.SplitPattern(s.glob)
 		name := path.Base(s.glob)
-		if strings.Contains(name, "}") {
-			name = "*" // find knows no alternatives
+		if strings.Contains(name, "}") || dir == wrapper.ResultsDir {
+			name = "*" // find knows no alternatives, and one search of our own directory is enough
 		}
 		if search := [2]string{dir, name}; !slices.Contains(searches, search) {
 			searches, args = append(searches, search), append(args, dir, name)
