@@ -67,7 +67,7 @@ func (j *Job) background(ctx context.Context, pr *github.PullRequest) ([]run.Com
 	}
 	for _, r := range slices.Backward(earlier[:min(len(earlier), most)]) {
 		result := *r.Result
-		if result.Describes && j.BranchPlan.Shown != nil && r.Pull() == j.BranchPlan.Pull {
+		if result.Describes && j.BranchPlan.Shown != nil && j.BranchPlan.Shown.Ours && r.Pull() == j.BranchPlan.Pull {
 			result.Summary = "" // the run is shown the description as it is now
 		}
 		digest, err := discussion.Digest(result)

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -70,8 +71,8 @@ func (r *Repo) attributeFiles(commit string, paths []string) (string, error) {
 	return list.String(), nil
 }
 
-// AttributesMention reports whether any .gitattributes file of commit contains
-// text. In a large tree it is much faster than Attribute for every path.
+// AttributesMention reports whether any .gitattributes file of commit contains text,
+// or is too large to tell. In a large tree it is much faster than Attribute for every path.
 func (r *Repo) AttributesMention(ctx context.Context, commit, text string) (bool, error) {
 	paths, err := r.Files(ctx, commit)
 	if err != nil {
@@ -86,10 +87,10 @@ func (r *Repo) AttributesMention(ctx context.Context, commit, text string) (bool
 			continue
 		}
 		entry, err := tree.Entry(name)
-		if err != nil {
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return false, err
 		}
-		if data, err := r.Blob(entry.ID); err != nil || bytes.Contains(data, []byte(text)) {
+		if data, err := r.Head(entry.ID, largeObject); err != nil || len(data) == largeObject || bytes.Contains(data, []byte(text)) {
 			return err == nil, err
 		}
 	}

@@ -53,6 +53,9 @@ func (r *Repo) compare(ctx context.Context, from, to string) ([]Change, error) {
 	return c.changes, nil
 }
 
+// maxPathSize is Linux's, and bounds the depth of a comparison.
+const maxPathSize = 4096
+
 type comparison struct {
 	repo    *Repo
 	left    int // entries that may still differ
@@ -66,6 +69,8 @@ func (c *comparison) add(ctx context.Context, name string, before, after Entry) 
 	}
 	if c.left--; c.left < 0 {
 		return errTooManyPaths
+	} else if len(name) > maxPathSize {
+		return fmt.Errorf("the path %.100q… is longer than %d bytes", name, maxPathSize)
 	}
 	before, oldDir, err := c.open(before)
 	if err != nil {
@@ -99,6 +104,9 @@ func (c *comparison) add(ctx context.Context, name string, before, after Entry) 
 
 // open returns e, or in its place the entries of the directory that it is.
 func (c *comparison) open(e Entry) (Entry, map[string]Entry, error) {
+	if e.Mode == "100664" { // as early versions of git wrote it
+		e.Mode = ModeFile
+	}
 	if e.Mode != ModeDir {
 		return e, nil, nil
 	}

@@ -14,7 +14,10 @@ func TestCompareAgreesWithGit(t *testing.T) {
 	t.Parallel()
 	here, base := mirrored(t, testutil.Repo(t, files{"a": "1\n", "d/kept": "2\n", "d/e/edited": "3\n", "file": "4\n", "dir/x": "5\n"}))
 	head := change(t, here, base, files{"a": "", "d/e/edited": "6\n", "d.txt": "7\n", "file/inner": "8\n", "dir": "9\n", "\xff\n": "0\n"})
-	for _, pair := range [][2]string{{base, head}, {head, base}, {EmptyTree, head}, {head, head}} {
+	root := testutil.Must(here.readDir(testutil.Must(here.TreeOf(head))(t)))(t)
+	root["d"], root["d.txt"] = Entry{"40755", root["d"].ID}, Entry{"100664", root["d.txt"].ID}
+	odd := testutil.Must(here.writeDir(map[string]Entry{"d": root["d"], "e": root["d.txt"]}))(t)
+	for _, pair := range [][2]string{{base, head}, {base, odd}, {head, base}, {EmptyTree, head}, {head, head}} {
 		want := testutil.Must(here.Changes(t.Context(), pair[0], pair[1]))(t)
 		for i := range want {
 			want[i].Added, want[i].Removed = 0, 0

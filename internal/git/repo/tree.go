@@ -107,8 +107,8 @@ func (r *Repo) walk(ctx context.Context, name string, entry Entry, left *int, vi
 	return nil
 }
 
-// readDir decodes a tree object, keeping its modes as they are spelled so that
-// writing it back gives the same id.
+// readDir decodes a tree object. It keeps the modes of files as they are spelled, so
+// that writing it back gives the same id. A directory gets ModeDir, whatever its permissions.
 func (r *Repo) readDir(id string) (map[string]Entry, error) {
 	dir := map[string]Entry{}
 	if id == EmptyTree {
@@ -128,7 +128,10 @@ func (r *Repo) readDir(id string) (map[string]Entry, error) {
 		if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("tree %s holds the illegal name %q", id, name)
 		}
-		dir[name] = Entry{Mode: strings.TrimLeft(mode, "0"), ID: hex.EncodeToString(rest[:idSize])}
+		if mode = strings.TrimLeft(mode, "0"); len(mode) == len(ModeDir) && mode[0] == ModeDir[0] {
+			mode = ModeDir
+		}
+		dir[name] = Entry{Mode: mode, ID: hex.EncodeToString(rest[:idSize])}
 		data = rest[idSize:]
 	}
 	return dir, nil
