@@ -10,11 +10,11 @@ type TestReport struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Test is the result of one test, and TestOutcome how it ended.
-type (
-	Test        = testresult.Test
-	TestOutcome = testresult.Outcome
-)
+// Test is the result of one test.
+type Test = testresult.Test
+
+// TestOutcome is how a test ended.
+type TestOutcome = testresult.Outcome
 
 // The outcomes of a test.
 const (
