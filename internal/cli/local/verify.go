@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"swarmbot/internal/config"
 	"swarmbot/internal/project/trial"
@@ -20,7 +21,7 @@ func Verify(ctx context.Context, server *config.Server, engine *orchestrator.Eng
 	}
 	defer space.Close()
 	target := trial.Target{Server: server, Workspace: space, Repo: source.Name(), Commit: source.head}
-	for _, commit := range []string{source.head, cmp.Or(base, source.head)} {
+	for _, commit := range slices.Compact([]string{source.head, cmp.Or(base, source.head)}) {
 		cfg, err := source.extended(ctx, space.Objects.FS(commit), "")
 		if err != nil {
 			return run.Result{}, err

@@ -64,7 +64,7 @@ func (wt *Worktree) linkCaches(ctx context.Context) error {
 	}
 	if built := wt.snapshot.Built; built != "" && dirs != nil {
 		// After a force-push, the mirror may have lost that commit.
-		if changes, err := wt.w.Objects.Changes(ctx, built, wt.snapshot.Commit); err == nil {
+		if changes, err := wt.w.Objects.Compare(ctx, built, wt.snapshot.Commit); err == nil {
 			mode = "none"
 			for _, c := range changes {
 				paths.WriteString("./" + c.Path + "\x00")

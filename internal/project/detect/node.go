@@ -123,14 +123,17 @@ func fitPnpmToNode(tools []project.Tool) {
 	old := slices.ContainsFunc(tools, func(t project.Tool) bool {
 		return t.Name == "node" && oldNode.MatchString(slices.Concat(t.Prefer, t.Need, []string{""})[0])
 	})
-	for _, t := range tools {
-		for i, need := range t.Need {
-			if declared, ok := strings.CutSuffix(need, orNewPnpm); ok && old && t.Name == "pnpm" {
-				t.Need[i] = declared + " || 7"
-				if project.InRange(declared, ">=8") {
-					t.Need[i] = declared + " || 8"
-				}
-			}
+	pnpm := slices.IndexFunc(tools, func(t project.Tool) bool { return t.Name == "pnpm" })
+	if !old || pnpm < 0 {
+		return
+	}
+	needs := tools[pnpm].Need
+	for i, need := range needs {
+		switch declared, ok := strings.CutSuffix(need, orNewPnpm); {
+		case ok && project.InRange(declared, ">=8"):
+			needs[i] = declared + " || 8"
+		case ok:
+			needs[i] = declared + " || 7"
 		}
 	}
 }
