@@ -30,7 +30,7 @@ type Chooser interface {
 //
 //	A resume keeps all of it.
 //	Any other attempt takes the default branch's config as it is now,
-//	and a new base too unless the run has built on the old one.
+//	and a new base too unless that would lose work: see [run.Attempt.KeepsStart].
 func (j *Job) Prepare(ctx context.Context, chooser Chooser) error {
 	attempt := &j.Current
 	keepStart, err := j.keepsStart(ctx)
@@ -84,7 +84,7 @@ func (j *Job) keepsStart(ctx context.Context) (bool, error) {
 		return j.Current.Prepared(), nil
 	}
 	journal, err := j.Store.Journal(ctx, j.ID)
-	return j.Current.KeepsStart(journal), err
+	return j.Current.KeepsStart(j.Request.Mode, journal), err
 }
 
 // SyncMirror fetches every branch.
