@@ -21,7 +21,7 @@ tagged = scripts/test-tagged $(1) -vet=off -timeout 60m $(2)
 # The checks and the demo share one set of compiler flags, and so their build cache. Generated code would take
 # much of their time, so the model makers' SDKs are not optimised and the pointers of SQLite's
 # translated C are not checked. The race detector has to see both: it relies on their atomics.
-demo lint test test-full: export override GOFLAGS += -gcflags=all=-dwarf=false \
+demo lint test test-full chaos: export override GOFLAGS += -gcflags=all=-dwarf=false \
 	'-gcflags=modernc.org/...=-dwarf=false -d=checkptr=0' \
 	$(foreach maker,anthropics openai,'-gcflags=github.com/$(maker)/...=-dwarf=false -N -l')
 
@@ -46,11 +46,12 @@ test-full:
 	@scripts/install-packages full
 	$(call tagged,full)
 
-# make chaos SEED=7 injects another schedule of faults.
+# make chaos SEED=7 injects another schedule of faults. The processes' log is kept in bin/_artifacts.
 SEED ?= 1
 chaos:
 	@scripts/install-packages full
-	go test -tags chaos -count 1 -timeout 60m -v ./e2e/chaos -run TestLongCampaign -seed $(SEED)
+	@mkdir -p bin
+	go test -tags chaos -vet=off -count 1 -timeout 60m -v -artifacts -outputdir $(CURDIR)/bin ./e2e/chaos -run TestLongCampaign -seed $(SEED)
 
 test-model: export LLAMA_SERVER = $(TOOLS)/models/llama/bin/llama-server
 test-model: export LLAMA_MODEL = $(TOOLS)/models/$(MODEL).gguf

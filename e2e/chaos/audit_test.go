@@ -46,7 +46,7 @@ func (c *cluster) audit() (b breaches) {
 		return strings.Contains(e.line, "panic") || strings.Contains(e.line, "DATA RACE") || strings.Contains(e.line, "fatal error")
 	})
 	breach(&b.Panics, len(panics), "Swarm crashed by itself:\n%s", show(panics))
-	breach(&b.FinishedCallsRepeated, len(c.model.repeated), "finished calls were repeated: %+v", c.model.repeated)
+	breach(&b.FinishedCallsRepeated, len(c.model.repeated), "finished calls were repeated: %q", c.model.repeated)
 
 	stored := c.runs()
 	for i, j := range c.model.jobs {

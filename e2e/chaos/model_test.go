@@ -67,7 +67,7 @@ type model struct {
 	senders  []*process
 	jobs     []*job
 	falter   func(modelsim.Reply) modelsim.Reply // has the last word, if set
-	repeated []call                              // finished, and asked for again
+	repeated []string                            // finished, and asked for again
 	late     int                                 // likewise, but sent by a worker that was struck meanwhile
 }
 
@@ -137,7 +137,7 @@ func (m *model) reply(r modelsim.Request) modelsim.Reply {
 	case m.c.log.struckHolding(p, run):
 		m.late++
 	default:
-		m.repeated = append(m.repeated, k)
+		m.repeated = append(m.repeated, fmt.Sprintf("%+v of run %s", k, run))
 	}
 	reply := j.script(k)
 	reply.Usage = &meter.Usage{Input: inputTokens, Output: outputTokens}
