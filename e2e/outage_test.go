@@ -79,6 +79,35 @@ func TestModelOutageFreesTheWorkerAndLosesNothing(t *testing.T) {
 	testutil.Lacks(t, w.LastWord(issue)+runPage(t, w, first.ID), "unavailable")
 }
 
+func TestRetryAfterAModelOutageKeepsItsBase(t *testing.T) {
+	t.Parallel()
+	var down atomic.Bool
+	down.Store(true)
+	s := &stage{t: t}
+	s.World = apptest.Start(t, apptest.Options{Files: files{"a": ""}, Model: func(r modelsim.Request) modelsim.Reply {
+		switch {
+		case r.Turn() == 0:
+			return modelsim.Python(`print("looked")`)
+		case down.Load():
+			return modelsim.Fail(529)
+		}
+		return modelsim.Python(`FINAL("Nothing to do.")`)
+	}, Configure: func(c *config.Server) { c.Models.OutageWait = 0 }})
+	issue := s.issue("swarm")
+	s.Until("the run is postponed", func() bool { return strings.Contains(s.Log(), "run postponed") })
+	s.Stop()
+	// It has waited as long as a run may.
+	testutil.Must(s.database().Exec(`UPDATE contents SET state = CAST(json_set(CAST(state AS TEXT), '$.delays', 1000000) AS BLOB)`))(t)
+	s.Serve()
+	s.Idle()
+	testutil.Equal(t, s.Runs()[0].Result.Cause, run.CauseModel)
+
+	down.Store(false)
+	s.push("maintainer", "main", files{"news": ""})
+	testutil.Contains(t, s.Say(issue, "/swarm retry"), "Nothing to do.")
+	testutil.Equal(t, len(slices.DeleteFunc(s.Model.Requests(), func(r modelsim.Request) bool { return r.Turn() > 0 })), 1)
+}
+
 func runPage(t *testing.T, w *apptest.World, id string) string {
 	request := testutil.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, w.URL+"/runs/"+id, nil))(t)
 	request.Header.Set("Authorization", "Bearer "+w.Config.AdminToken)

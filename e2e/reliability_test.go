@@ -177,26 +177,6 @@ func TestRunThatKeepsCrashingIsGivenUp(t *testing.T) {
 	}
 }
 
-func TestRetryAfterCrashesKeepsThePlannersTurnsThoughTheBaseHasMoved(t *testing.T) {
-	s := parallelStage(t)
-	issue := s.issue()
-	s.next(`llm_query("Hold here, before the first commit."); thread("touch a.txt"); FINAL("Done.")`)
-	s.holdOn(issue, "/swarm")
-	id := s.Runs()[0].ID
-	s.Stop()
-	for range 3 {
-		s.interrupt(id)
-	}
-	s.Serve()
-	s.Idle()
-	testutil.Contains(t, s.LastWord(issue), "died three times")
-
-	s.push("maintainer", "main", files{"news": ""})
-	s.Say(issue, "/swarm retry")
-	s.once(issue)
-	testutil.Equal(t, len(s.Model.Requests()), 3) // the planner, and the query that was in flight twice
-}
-
 func TestRunResumesOnAnEmptyDiskAfterItsBaseWasRewritten(t *testing.T) {
 	s := parallelStage(t)
 	root, issue := s.Git("rev-parse", "main"), s.issue()

@@ -250,3 +250,51 @@ func TestDeliveryThatIsHandledTwiceRetriesOnce(t *testing.T) {
 	testutil.Equal(t, s.Runs()[0].Attempt, 2)
 	testutil.Equal(t, len(s.Repo.BotComments(issue)), 1)
 }
+
+func TestRetryAfterCrashesKeepsItsBaseUnlessMoreHasChanged(t *testing.T) {
+	t.Parallel()
+	const script = `llm_query("Hold here, before the first commit."); thread("touch z.txt"); FINAL("Done.")`
+	push := func(change files) func(*stage) { return func(s *stage) { s.push("maintainer", "main", change) } }
+	for name, c := range map[string]struct {
+		followUp   bool
+		meanwhile  func(*stage)
+		plansAgain bool
+		want       string
+	}{
+		"main has moved": {meanwhile: push(files{"news": ""}), want: "✅ Verified"},
+		"the config needs a new file": {
+			meanwhile: push(files{repoConfig: "verify: sh check.sh\n", "check.sh": ""}), plansAgain: true, want: "✅ Verified",
+		},
+		"the config asks for approval": {meanwhile: push(files{repoConfig: "approval: true\n"}), plansAgain: true, want: "📋 Plan"},
+		"its pull request is pushed to": {
+			followUp: true, meanwhile: func(s *stage) { s.push("maintainer", s.pull().Head, files{"theirs": ""}) }, plansAgain: true, want: "✅ Verified",
+		},
+		"its pull request is closed": {
+			followUp: true, meanwhile: func(s *stage) { s.Repo.Close("maintainer", s.pull().Number) }, plansAgain: true, want: "✅ Verified",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallelStage(t)
+			issue := s.issue()
+			if c.followUp {
+				s.Say(issue, "/swarm")
+			}
+			s.next(script)
+			s.holdOn(issue, "/swarm go on")
+			runs := s.Runs()
+			s.Stop()
+			for range 3 {
+				s.interrupt(runs[len(runs)-1].ID)
+			}
+			s.Serve()
+			s.Idle()
+			testutil.Contains(t, s.LastWord(issue), "died three times")
+
+			c.meanwhile(s)
+			s.next(script)
+			before := len(s.Model.Requests())
+			testutil.Contains(t, s.Say(issue, "/swarm retry"), c.want)
+			testutil.Equal(t, s.Model.Requests()[before].System != "", c.plansAgain) // the query has no system prompt
+		})
+	}
+}

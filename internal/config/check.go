@@ -52,7 +52,7 @@ func KindOf(name string) Kind {
 
 // LoadRepoFile reads a repository config from a file of this machine.
 func LoadRepoFile(name string) (Repo, error) {
-	if dir := filepath.Dir(name); slices.Contains(repoFiles, filepath.Base(dir)+"/"+filepath.Base(name)) {
+	if dir := filepath.Dir(name); slices.Contains(RepoFiles, filepath.Base(dir)+"/"+filepath.Base(name)) {
 		// As a run would, so that a second file with the other extension is noticed.
 		if _, err := os.Stat(name); err == nil {
 			return LoadRepo(os.DirFS(filepath.Dir(dir)))

@@ -14,7 +14,7 @@ const DefaultsRepo = ".github"
 
 // Where that repository has them. Of several, the first counts.
 var (
-	defaultsFiles      = append([]string{"swarm.yml", "swarm.yaml"}, repoFiles...)
+	defaultsFiles      = append([]string{"swarm.yml", "swarm.yaml"}, RepoFiles...)
 	defaultsRecipeDirs = []string{"swarm", ".github/swarm"}
 )
 

@@ -15,8 +15,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// RepoFiles are the names that a repository's config may have.
+var RepoFiles = []string{".github/swarm.yml", ".github/swarm.yaml"}
+
 var (
-	repoFiles       = []string{".github/swarm.yml", ".github/swarm.yaml"}
 	alwaysProtected = []string{".github/workflows/**", ".github/swarm.y*ml", ".github/swarm/**"}
 	severities      = []string{"high", "medium", "low", "never"}
 	windowsPath     = regexp.MustCompile(`\\[^\[\]{}]`) // a backslash that escapes no bracket
@@ -73,7 +75,7 @@ func DefaultRepo() Repo {
 // an *Error, and comes with the defaults.
 func LoadRepo(tree fs.FS) (Repo, error) {
 	var found []string
-	for _, name := range repoFiles {
+	for _, name := range RepoFiles {
 		switch info, err := fs.Stat(tree, name); {
 		case err == nil && info.IsDir():
 			return DefaultRepo(), fileError(name, 0, "expected a file, found a directory")

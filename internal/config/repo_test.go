@@ -72,7 +72,7 @@ limits: {thread_timeout: 5m, run_budget_usd: 0.5}
 	}
 	for form, saved := range savedForms(t, source) {
 		t.Run(form, func(t *testing.T) {
-			for _, want.File = range repoFiles {
+			for _, want.File = range RepoFiles {
 				testutil.Equal(t, testutil.Must(LoadRepo(tree(map[string]string{want.File: saved})))(t), want)
 			}
 		})

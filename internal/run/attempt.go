@@ -38,12 +38,9 @@ type Start struct {
 }
 
 // KeepsStart reports whether the attempt, which is being prepared, must start
-// from the commits of the one before it, given the run's mode and the state of
-// its journal. Otherwise it takes the branches as they are now.
-func (a Attempt) KeepsStart(mode Mode, journal State) bool {
+// from the commits of the one before it, given the state of the run's journal.
+// Otherwise it takes the branches as they are now.
+func (a Attempt) KeepsStart(journal State) bool {
 	begun := journal.Attempt == a.Number // by the first release, which did not prepare retries
-	// Crashes or an outage stopped the script, and on a new base its turns would be paid
-	// for again. A review has to move all the same: only its pull request's head counts.
-	interrupted := mode != ModeReview && len(journal.Cells) > 0 && journal.Result == nil
-	return a.Base != "" && (journal.BuiltOnBase() || begun || interrupted)
+	return a.Base != "" && (journal.BuiltOnBase() || begun)
 }

@@ -143,24 +143,19 @@ func TestDiagramShowsTheLifecycle(t *testing.T) {
 
 func TestKeepsStart(t *testing.T) {
 	t.Parallel()
-	retry, cells := Attempt{Number: 2, Start: Start{Base: "old"}}, []Cell{{Number: 1}}
+	retry := Attempt{Number: 2, Start: Start{Base: "old"}}
 	for name, c := range map[string]struct {
 		attempt Attempt
-		mode    Mode
 		journal State
 		want    bool
 	}{
-		"nothing was built":          {retry, ModeChange, State{Attempt: 1, Cells: cells, Threads: []Thread{{ID: "t1"}}, Result: &Result{}}, false},
-		"a thread was merged":        {retry, ModeChange, State{Attempt: 1, Head: "merged"}, true},
-		"a failed thread has work":   {retry, ModeChange, State{Attempt: 1, Threads: []Thread{{Commit: "half"}}}, true},
-		"the engine has begun it":    {retry, ModeChange, State{Attempt: 2}, true},
-		"no attempt was ever set up": {Attempt{Number: 2}, ModeChange, State{}, false},
-		"stopped before its script":  {retry, ModeChange, State{Attempt: 1}, false},
-		"a change was interrupted":   {retry, ModeChange, State{Attempt: 1, Cells: cells}, true},
-		"a question was interrupted": {retry, ModeAsk, State{Attempt: 1, Cells: cells}, true},
-		"a review was interrupted":   {retry, ModeReview, State{Attempt: 1, Cells: cells}, false},
+		"nothing was built":          {retry, State{Attempt: 1, Threads: []Thread{{ID: "t1"}}}, false},
+		"a thread was merged":        {retry, State{Attempt: 1, Head: "merged"}, true},
+		"a failed thread has work":   {retry, State{Attempt: 1, Threads: []Thread{{Commit: "half"}}}, true},
+		"the engine has begun it":    {retry, State{Attempt: 2}, true},
+		"no attempt was ever set up": {Attempt{Number: 2}, State{}, false},
 	} {
-		t.Run(name, func(t *testing.T) { testutil.Equal(t, c.attempt.KeepsStart(c.mode, c.journal), c.want) })
+		t.Run(name, func(t *testing.T) { testutil.Equal(t, c.attempt.KeepsStart(c.journal), c.want) })
 	}
 }
 

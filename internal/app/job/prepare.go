@@ -30,7 +30,7 @@ type Chooser interface {
 //
 //	A resume keeps all of it.
 //	Any other attempt takes the default branch's config as it is now,
-//	and a new base too unless that would lose work: see [run.Attempt.KeepsStart].
+//	and a new base too unless the run has built on the old one, or was interrupted.
 func (j *Job) Prepare(ctx context.Context, chooser Chooser) error {
 	attempt := &j.Current
 	keepStart, err := j.keepsStart(ctx)
@@ -84,7 +84,7 @@ func (j *Job) keepsStart(ctx context.Context) (bool, error) {
 		return j.Current.Prepared(), nil
 	}
 	journal, err := j.Store.Journal(ctx, j.ID)
-	return j.Current.KeepsStart(j.Request.Mode, journal), err
+	return j.Current.KeepsStart(journal), err
 }
 
 // SyncMirror fetches every branch.
@@ -119,6 +119,11 @@ func (j *Job) chooseStart(ctx context.Context, chooser Chooser, pr *github.PullR
 	start, plan, err := chooser.Choose(ctx, pr, start)
 	if err != nil {
 		return err
+	}
+	if stays, err := j.staysOnBase(ctx, start, plan); err != nil {
+		return err
+	} else if stays {
+		start.Base = j.Current.Base
 	}
 	// A retry on the same base replays the script, which should see the same context.
 	if j.Current.Reason == run.ReasonRetry && start.Base == j.Current.Base {

@@ -29,7 +29,7 @@ func (c Config) MayHave(key string) bool {
 // Read returns the config of a repository. An error means that GitHub did not tell.
 func Read(ctx context.Context, repo *github.Repo) (c Config, _ error) {
 	c.Repo = config.DefaultRepo()
-	for _, name := range []string{".github/swarm.yml", ".github/swarm.yaml"} {
+	for _, name := range config.RepoFiles {
 		data, err := repo.File(ctx, name)
 		if errors.Is(err, github.ErrNotFound) {
 			continue

@@ -97,7 +97,7 @@ func (r *Repository) ConfigFile(ctx context.Context) (string, error) {
 // OwnBranch returns the branch of a run for which none was named. It has the
 // branch_prefix of the config at HEAD. The run itself reports a mistake in that.
 func (r *Repository) OwnBranch(ctx context.Context, id string) string {
-	for _, name := range []string{".github/swarm.yml", ".github/swarm.yaml"} {
+	for _, name := range config.RepoFiles {
 		if data, err := r.git(ctx, "cat-file", "blob", r.head+":"+name); err == nil {
 			parsed, _ := config.ParseRepo(name, []byte(data))
 			parsed, _ = Extend(ctx, r.dir, parsed, "")
