@@ -3,7 +3,6 @@
 package secret
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
@@ -32,13 +31,13 @@ var githubToken = regexp.MustCompile(`ghs_[A-Za-z0-9._-]{19,}[A-Za-z0-9_-]|gh[po
 // Set is a set of secrets, safe for concurrent use.
 type Set struct {
 	mu    sync.RWMutex
-	forms []string             // never changed in place, so a reader may keep the slice
+	forms *index
 	until map[string]time.Time // when each form is forgotten; zero for never
 }
 
 // New returns a set of the given secrets.
 func New(values ...string) *Set {
-	s := &Set{until: map[string]time.Time{}}
+	s := &Set{forms: &index{}, until: map[string]time.Time{}}
 	for _, value := range values {
 		s.Add(value)
 	}
@@ -46,67 +45,52 @@ func New(values ...string) *Set {
 }
 
 // Add puts value in the set, unless it is too short to be a secret.
-func (s *Set) Add(value string) { s.add(value, time.Time{}) }
+func (s *Set) Add(value string) { s.AddUntil(value, time.Time{}) }
 
-// AddToken is Add for one of GitHub's short-lived tokens. It is forgotten after
-// tokenLife, or every hour of every repository would make each search slower.
-func (s *Set) AddToken(value string) { s.add(value, time.Now().Add(tokenLife)) }
+// AddToken is Add for one of GitHub's short-lived tokens.
+func (s *Set) AddToken(value string) { s.AddUntil(value, time.Now().Add(tokenLife)) }
 
-func (s *Set) add(value string, until time.Time) {
+// AddUntil is Add for a value that is of no use after until, if that is not zero.
+// It is forgotten then, or the set would only grow.
+func (s *Set) AddUntil(value string, until time.Time) {
 	value = strings.TrimSpace(value)
 	if len(value) < minLength {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	expired := func(form string) bool { return !s.until[form].IsZero() && time.Now().After(s.until[form]) }
-	s.forms = slices.DeleteFunc(slices.Clone(s.forms), expired)
-	maps.DeleteFunc(s.until, func(form string, _ time.Time) bool { return expired(form) })
+	now := time.Now()
+	maps.DeleteFunc(s.until, func(_ string, end time.Time) bool { return !end.IsZero() && now.After(end) })
 	for _, form := range formsOf(value) {
-		if _, known := s.until[form]; !known {
+		if end, known := s.until[form]; !known || !end.IsZero() {
 			s.until[form] = until
-			s.forms = append(s.forms, form)
 		}
 	}
+	s.forms = newIndex(maps.Keys(s.until))
 }
 
 // Contains reports whether data holds a secret of the set, plain or encoded.
 // Other people's tokens do not count: repositories keep them as test data.
-func (s *Set) Contains(data []byte) bool {
-	return slices.ContainsFunc(s.snapshot(), func(form string) bool {
-		return bytes.Contains(data, []byte(form))
-	})
-}
+func (s *Set) Contains(data []byte) bool { return len(s.find(string(data))) > 0 }
 
 // Redact masks the set's secrets in text, plain or encoded, and anything
 // shaped like a GitHub token.
 func (s *Set) Redact(text string) string {
-	return mask(text, s.snapshot(), githubToken.FindAllStringIndex(text, -1))
+	return mask(text, append(s.find(text), githubToken.FindAllStringIndex(text, -1)...))
 }
 
 // RedactOwn masks only the set's secrets. It suits text that is worked on, in
 // which other people's tokens may be test data. A password such as "postgres" is
 // left too: it is most likely that word, which an agent has to read and write.
 func (s *Set) RedactOwn(text string) string {
-	return mask(text, slices.DeleteFunc(slices.Clone(s.snapshot()), word.MatchString), nil)
+	return mask(text, slices.DeleteFunc(s.find(text), func(span []int) bool { return word.MatchString(text[span[0]:span[1]]) }))
 }
 
 var word = regexp.MustCompile(`^[a-z_-]{1,19}$`)
 
-// mask masks each of forms, and the given spans.
-func mask(text string, forms []string, spans [][]int) string {
-	// Find everything before replacing anything: masking one of two secrets
-	// that overlap would leave part of the other in view.
-	for _, form := range forms {
-		for from := 0; ; from++ {
-			i := strings.Index(text[from:], form)
-			if i < 0 {
-				break
-			}
-			from += i
-			spans = append(spans, []int{from, from + len(form)})
-		}
-	}
+// mask takes all spans at once: masking one of two secrets that overlap would
+// leave part of the other in view.
+func mask(text string, spans [][]int) string {
 	if len(spans) == 0 {
 		return text
 	}
@@ -122,13 +106,14 @@ func mask(text string, forms []string, spans [][]int) string {
 	return out.String() + text[done:]
 }
 
-func (s *Set) snapshot() []string {
+func (s *Set) find(text string) [][]int {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.forms
+	forms := s.forms
+	s.mu.RUnlock()
+	return forms.find(text)
 }
 
-// formsOf returns the encodings in which value could appear.
+// formsOf returns the encodings in which value could appear. None is shorter than minLength.
 func formsOf(value string) []string {
 	quoted, _ := json.Marshal(value) // a string always encodes
 	forms := []string{value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1 : len(quoted)-1])}

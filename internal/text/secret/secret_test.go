@@ -1,8 +1,10 @@
 package secret_test
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"strings"
@@ -89,4 +91,33 @@ func TestTokensAreForgottenOnceTheyHaveExpired(t *testing.T) {
 		s.AddToken("the third token")
 		testutil.Equal(t, s.RedactOwn("the server's key, the first token, the second token"), "[redacted], the first token, [redacted]")
 	})
+}
+
+// manyTokens returns a set with the tokens of n repositories, which begin and end alike.
+func manyTokens(n int) (*secret.Set, func(i int) string) {
+	set, token := secret.New(), func(i int) string { return fmt.Sprintf("token_of_the_app_%x_%d", sha256.Sum256(fmt.Append(nil, i)), i%10) }
+	for i := range n {
+		set.AddToken(token(i))
+	}
+	return set, token
+}
+
+func TestEachOfManyTokensIsFound(t *testing.T) {
+	t.Parallel()
+	set, token := manyTokens(100)
+	for i := range 100 {
+		testutil.Equal(t, set.RedactOwn(token(i)+" "+token(i)[1:]+" "+token(i)), "[redacted] "+token(i)[1:]+" [redacted]")
+	}
+}
+
+func BenchmarkRedactOwn(b *testing.B) {
+	for _, n := range []int{1, 1000} {
+		set, token := manyTokens(n)
+		text := strings.Repeat(token(0)[1:]+" --- FAIL: TestTotal (0.01s)\n", 600)[:65536]
+		b.Run(fmt.Sprint(n, " tokens"), func(b *testing.B) {
+			for b.Loop() {
+				set.RedactOwn(text)
+			}
+		})
+	}
 }
