@@ -62,6 +62,7 @@ func New(ctx context.Context, cfg *config.Server, secrets *secret.Set, log *slog
 	}
 	go catalog.Preload()
 	models := llm.NewClient(cfg)
+	models.AddCredentialsTo(secrets)
 	return &Engine{
 		config: cfg, secrets: secrets, log: log,
 		jailer: jailer, workspaces: workspaces,

@@ -35,6 +35,9 @@ type MCPServer struct {
 	Token string `yaml:"-"` // the value of TokenEnv
 }
 
+// Secrets returns m's token, and the credentials in its address.
+func (m MCPServer) Secrets() []string { return append(secretsIn(m.URL), m.Token) }
+
 func (l *loader) completeMCP() {
 	for name, s := range l.MCP {
 		key := join("mcp", name)

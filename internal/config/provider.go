@@ -39,8 +39,6 @@ var (
 	apis  = []string{string(Anthropic), string(OpenAIResponses), string(OpenAIChat)}
 	auths = []string{string(AuthKey), string(AuthAWS), string(AuthGoogle), string(AuthAzure)}
 
-	// secretName matches the names of headers and query parameters that hold credentials.
-	secretName = regexp.MustCompile(`(?i)key|token|auth|secret|passw|cookie|credential|^(code|sig)$|signature`)
 	// transportHeaders describe the request's body or connection.
 	transportHeaders = []string{"accept-encoding", "connection", "content-encoding", "content-length", "content-type", "host", "transfer-encoding"}
 	vertexPath       = regexp.MustCompile(`/projects/[^/]+/locations/[^/]+/?$`)
@@ -86,16 +84,7 @@ func (p Provider) Secrets() []string {
 			secrets = append(secrets, value[strings.LastIndex(value, " ")+1:]) // without a scheme such as Bearer
 		}
 	}
-	if u, err := url.Parse(p.BaseURL); err == nil {
-		password, _ := u.User.Password()
-		secrets = append(secrets, password)
-		for name, values := range u.Query() {
-			if secretName.MatchString(name) {
-				secrets = append(secrets, values...)
-			}
-		}
-	}
-	return secrets
+	return append(secrets, secretsIn(p.BaseURL)...)
 }
 
 func (l *loader) completeProvider(key string, p Provider) Provider {

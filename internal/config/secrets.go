@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,24 +24,41 @@ const (
 // Secrets returns every secret value that s holds.
 func (s *Server) Secrets() []string {
 	secrets := []string{s.AdminToken, s.GitHub.PrivateKey, s.GitHub.WebhookSecret, s.GitHub.ClientSecret}
-	addresses := []string{s.DatabaseURL}
 	for _, p := range s.Providers {
 		secrets = append(secrets, p.Secrets()...)
 	}
 	for _, r := range s.Sandbox.Registries {
-		secrets, addresses = append(secrets, r.Token), append(addresses, r.URL)
+		secrets = append(append(secrets, r.Token), secretsIn(r.URL)...)
 	}
 	for _, m := range s.MCP {
-		secrets, addresses = append(secrets, m.Token), append(addresses, m.URL)
+		secrets = append(secrets, m.Secrets()...)
 	}
-	for _, address := range addresses {
-		if u, err := url.Parse(address); err == nil {
-			password, _ := u.User.Password()
-			secrets = append(secrets, password, u.Query().Get("password"))
-		}
+	// Not secretsIn, which would take PostgreSQL's sslkey and require_auth for secrets.
+	if u, err := url.Parse(s.DatabaseURL); err == nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, password, u.Query().Get("password"), u.Query().Get("sslpassword"))
 	}
 	slices.Sort(secrets)
 	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
+}
+
+// secretName matches the names of headers and query parameters that hold credentials.
+var secretName = regexp.MustCompile(`(?i)key|token|auth|secret|passw|cookie|credential|^(code|sig)$|signature`)
+
+// secretsIn returns the credentials in a web address.
+func secretsIn(address string) []string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	password, _ := u.User.Password()
+	secrets := []string{password}
+	for name, values := range u.Query() {
+		if secretName.MatchString(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	return secrets
 }
 
 // EnsureAdminToken fills in AdminToken if none is configured, with a token that

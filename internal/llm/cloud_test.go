@@ -1,9 +1,11 @@
 package llm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"swarmbot/internal/llm/meter"
 	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/testutil"
+	"swarmbot/internal/text/secret"
 )
 
 // newCloudFixture leads every credential chain to the stand-in, and away from all metadata services.
@@ -43,6 +46,26 @@ func TestCloudCredentialIsReusedAndRenewedBeforeItsEnd(t *testing.T) {
 		}
 		testutil.Equal(r, len(r.sim.Cloud.Issued()), 2)
 		testutil.Equal(r, r.cost(), meter.Total{Amount: 4 * answerCost})
+	})
+}
+
+func TestCloudCredentialsBecomeSecrets(t *testing.T) {
+	eachCloud(t, func(r *fixture, auth config.Auth) {
+		const lasting = "a-Secret-in-the-environment"
+		r.Setenv("AZURE_CLIENT_SECRET", lasting)
+		r.Setenv("AWS_SESSION_TOKEN", lasting)
+		secrets := secret.New()
+		r.client.AddCredentialsTo(secrets)
+		testutil.Equal(r, secrets.Contains([]byte(lasting)), auth != config.AuthGoogle)
+
+		r.must(hello)
+		sent := r.sim.Requests()[0].Header
+		token := cmp.Or(sent.Get("X-Amz-Security-Token"), strings.TrimPrefix(sent.Get("Authorization"), "Bearer "))
+		testutil.Equal(r, secrets.RedactOwn(token), secret.Mask)
+		if auth == config.AuthGoogle {
+			file := testutil.Must(os.ReadFile(os.Getenv("GOOGLE_APPLICATION_CREDENTIALS")))(r)
+			testutil.Contains(r.T, secrets.Redact(string(file)), `"refresh_token":"[redacted]"`)
+		}
 	})
 }
 

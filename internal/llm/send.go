@@ -19,6 +19,7 @@ import (
 	"swarmbot/internal/config"
 	"swarmbot/internal/llm/cloud"
 	"swarmbot/internal/llm/meter"
+	"swarmbot/internal/text/secret"
 )
 
 const maxErrorBody = 64 << 10
@@ -100,8 +101,20 @@ func (c *Client) sendOnce(ctx context.Context, account *meter.Account, w Wire) (
 }
 
 func (c *Client) chain(m Model) *cloud.Chain {
-	chain, _ := c.chains.LoadOrStore(m.providerName(), cloud.NewChain(m.Provider))
+	chain, ok := c.chains.Load(m.providerName())
+	if !ok { // nobody has called AddCredentialsTo
+		chain, _ = c.chains.LoadOrStore(m.providerName(), cloud.NewChain(m.Provider, secret.New()))
+	}
 	return chain.(*cloud.Chain)
+}
+
+// AddCredentialsTo has the providers' credential chains add to secrets what they find. Call it before c is used.
+func (c *Client) AddCredentialsTo(secrets *secret.Set) {
+	for name, p := range c.cfg.Providers {
+		if p.UsesChain() {
+			c.chains.Store(name, cloud.NewChain(p, secrets))
+		}
+	}
 }
 
 // authorize adds what m's credential chain gives, if it has one.

@@ -64,7 +64,7 @@ type link interface {
 
 // NewClient returns a client of the server called name in cfg. Only a command needs jailer.
 func NewClient(cfg *config.Server, name string, jailer *sandbox.Jailer) *Client {
-	c := &Client{name: name, server: cfg.MCP[name], config: cfg, jailer: jailer, secrets: secret.New(cfg.MCP[name].Token)}
+	c := &Client{name: name, server: cfg.MCP[name], config: cfg, jailer: jailer, secrets: secret.New(cfg.MCP[name].Secrets()...)}
 	c.server.Timeout = cmp.Or(c.server.Timeout, config.DefaultMCPTimeout)
 	c.life, c.stop = context.WithCancel(context.Background())
 	return c

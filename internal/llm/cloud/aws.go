@@ -15,6 +15,7 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
 	"swarmbot/internal/config"
+	"swarmbot/internal/text/secret"
 )
 
 var (
@@ -35,7 +36,7 @@ func awsScope(address string) (service, region string) {
 	return cmp.Or(awsService.FindString(host), "bedrock"), region
 }
 
-func fetchAWS(ctx context.Context, p config.Provider) (*credential, *Error) {
+func fetchAWS(ctx context.Context, p config.Provider, secrets *secret.Set) (*credential, *Error) {
 	service, region := awsScope(p.BaseURL)
 	cfg, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithDefaultRegion(region))
 	if err != nil {
@@ -58,5 +59,7 @@ func fetchAWS(ctx context.Context, p config.Provider) (*credential, *Error) {
 	if keys.CanExpire {
 		c.expires = keys.Expires
 	}
+	secrets.AddUntil(keys.SecretAccessKey, c.expires)
+	secrets.AddUntil(keys.SessionToken, c.expires)
 	return c, nil
 }

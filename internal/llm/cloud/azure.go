@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"swarmbot/internal/config"
+	"swarmbot/internal/text/secret"
 )
 
 // The scopes that Anthropic's and OpenAI's SDKs ask for.
@@ -16,7 +17,7 @@ const (
 	azureOpenAIScope = "https://cognitiveservices.azure.com/.default"
 )
 
-func fetchAzure(ctx context.Context, p config.Provider) (*credential, *Error) {
+func fetchAzure(ctx context.Context, p config.Provider, secrets *secret.Set) (*credential, *Error) {
 	scope := azureOpenAIScope
 	if p.API == config.Anthropic {
 		scope = foundryScope
@@ -31,5 +32,5 @@ func fetchAzure(ctx context.Context, p config.Provider) (*credential, *Error) {
 	} else if err != nil {
 		return nil, &Error{cause: err}
 	}
-	return bearer(token.Token, token.ExpiresOn), nil
+	return bearer(token.Token, token.ExpiresOn, secrets), nil
 }

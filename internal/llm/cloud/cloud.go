@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"swarmbot/internal/config"
+	"swarmbot/internal/text/secret"
 )
 
 const (
@@ -33,7 +35,8 @@ func (c *credential) validFor(d time.Duration) bool {
 	return c != nil && (c.expires.IsZero() || time.Until(c.expires) > d)
 }
 
-func bearer(token string, expires time.Time) *credential {
+func bearer(token string, expires time.Time, secrets *secret.Set) *credential {
+	secrets.AddUntil(token, expires)
 	return &credential{expires, func(r *http.Request, _ []byte) error {
 		r.Header.Set("Authorization", "Bearer "+token)
 		return nil
@@ -66,13 +69,21 @@ func (e *Error) Detail() string {
 }
 
 // Each fetcher walks its chain from the start, so that changed files are read again.
-var fetchers = map[config.Auth]func(context.Context, config.Provider) (*credential, *Error){
+// It adds the secrets that it finds to the set.
+var fetchers = map[config.Auth]func(context.Context, config.Provider, *secret.Set) (*credential, *Error){
 	config.AuthAWS: fetchAWS, config.AuthGoogle: fetchGoogle, config.AuthAzure: fetchAzure,
+}
+
+// secretVariables are those in which a chain looks for a secret.
+var secretVariables = map[config.Auth][]string{
+	config.AuthAWS:   {"AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"},
+	config.AuthAzure: {"AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "AZURE_PASSWORD"},
 }
 
 // Chain holds one provider's credential. It is safe for concurrent use.
 type Chain struct {
 	provider config.Provider
+	secrets  *secret.Set
 	fetching singleflight.Group
 
 	mu      sync.Mutex
@@ -80,8 +91,14 @@ type Chain struct {
 	worked  bool // it has given a credential before
 }
 
-// NewChain returns the chain that p.Auth names. It reads nothing until it is used.
-func NewChain(p config.Provider) *Chain { return &Chain{provider: p} }
+// NewChain returns the chain that p.Auth names. It reads no file and asks no service until it is used.
+// It adds its credentials to secrets: those in the environment now, and others as it finds them.
+func NewChain(p config.Provider, secrets *secret.Set) *Chain {
+	for _, name := range secretVariables[p.Auth] {
+		secrets.Add(os.Getenv(name))
+	}
+	return &Chain{provider: p, secrets: secrets}
+}
 
 // Authorize adds a token or a signature to r, which must not change afterwards.
 // A failure of the chain is an *Error.
@@ -113,7 +130,7 @@ func (c *Chain) credential() (*credential, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), fetchTimeout, errors.New("the credential chain did not answer"))
 	defer cancel()
-	fresh, failure := fetchers[c.provider.Auth](ctx, c.provider)
+	fresh, failure := fetchers[c.provider.Auth](ctx, c.provider, c.secrets)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
