@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,8 +94,14 @@ func parseChanges(records []string) (changes []Change, _ error) {
 	return changes, nil
 }
 
+// MaxDiff is how many bytes of a diff are read. A pack of a few kilobytes can hold gigabytes of copies.
+const MaxDiff = 32 << 20
+
+// DiffCut is the last line of a diff that was longer. No line of git's own begins as it does.
+const DiffCut = "\n[... the rest of this diff is cut: it is too large ...]\n"
+
 // Diff returns the unified diff between two trees: all of it, or for the given
-// paths. Renames are shown as such, as GitHub does.
+// paths. Renames are shown as such, as GitHub does. See also [MaxDiff].
 func (r *Repo) Diff(ctx context.Context, from, to string, paths ...string) (string, error) {
 	if err := checkIDs(from, to); err != nil || from == to {
 		return "", err
@@ -104,12 +111,28 @@ func (r *Repo) Diff(ctx context.Context, from, to string, paths ...string) (stri
 	if len(paths) == 0 {
 		batches = [][]string{nil}
 	}
-	var diff strings.Builder
+	var diff cappedDiff
 	for _, batch := range batches {
 		args := append([]string{"diff-tree", "-r", "-p", "-M", from, to, "--"}, batch...)
-		if err := r.run(ctx, command{args: args, stdout: &diff}); err != nil {
+		if err := r.run(ctx, command{args: args, stdout: &diff}); diff.full {
+			read := diff.text.String()
+			return read[:max(strings.LastIndexByte(read, '\n'), 0)] + DiffCut, nil
+		} else if err != nil {
 			return "", fmt.Errorf("diffing: %w", err)
 		}
 	}
-	return diff.String(), nil
+	return diff.text.String(), nil
+}
+
+// cappedDiff takes MaxDiff bytes, and then fails, which ends git.
+type cappedDiff struct {
+	text strings.Builder
+	full bool
+}
+
+func (d *cappedDiff) Write(p []byte) (int, error) {
+	if d.full = d.text.Len()+len(p) > MaxDiff; d.full {
+		return 0, io.ErrShortWrite
+	}
+	return d.text.Write(p)
 }

@@ -9,6 +9,8 @@ package findings
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"swarmbot/internal/config"
 	"swarmbot/internal/git/repo"
@@ -43,7 +45,7 @@ type Change struct {
 // Groups lists paths under the reason that they share.
 type Groups map[string][]string
 
-// Read takes the change from git, where its size is no limit.
+// Read takes the change from git, since GitHub's API gives only small ones.
 func Read(ctx context.Context, objects *repo.Repo, at Commits, settings config.Review) (*Change, error) {
 	mergeBase, err := objects.MergeBase(ctx, at.Target, at.Head)
 	if err != nil {
@@ -53,12 +55,15 @@ func Read(ctx context.Context, objects *repo.Repo, at Commits, settings config.R
 }
 
 func readSince(ctx context.Context, objects *repo.Repo, base string, at Commits, settings config.Review) (*Change, error) {
-	diff, err := objects.Diff(ctx, base, at.Head)
+	paths, err := objects.ChangedPaths(ctx, base, at.Head)
 	if err != nil {
 		return nil, err
 	}
-	files := parseDiff(diff)
-	rules, err := readRules(ctx, objects, at.Trusted, files, settings)
+	rules, err := readRules(ctx, objects, at.Trusted, paths, settings)
+	if err != nil {
+		return nil, err
+	}
+	files, err := readFiles(ctx, objects, base, at.Head, paths, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -77,11 +82,11 @@ func readSince(ctx context.Context, objects *repo.Repo, base string, at Commits,
 		switch reason := rules.skips(f); {
 		case reason != "":
 			c.Skipped.add(reason, f.Path)
-		case f.binary && textWithNUL(objects.FS(at.Head), f.Path):
+		case f.binary && c.textWithNUL(f.Path):
 			c.Unreviewed.add(message.Render("comments/unreviewed NUL byte", nil), f.Path)
 		case f.binary:
 			c.Skipped.add("binary", f.Path)
-		case len(f.Patch) > room:
+		case f.unread || len(f.Patch) > room:
 			c.Unreviewed.add(message.Render("comments/unreviewed large diff", maxPatches>>20), f.Path)
 		default:
 			room -= len(f.Patch)
@@ -89,6 +94,32 @@ func readSince(ctx context.Context, objects *repo.Repo, base string, at Commits,
 		}
 	}
 	return c, nil
+}
+
+// readFiles returns a File for each of the changed paths, or one for both of a rename.
+func readFiles(ctx context.Context, objects *repo.Repo, base, head string, paths []string, rules rules) ([]File, error) {
+	diff, err := objects.Diff(ctx, base, head)
+	if !strings.HasSuffix(diff, repo.DiffCut) {
+		return parseDiff(diff), err
+	}
+	// Generated files must not take the room of those that need a review.
+	var files []File
+	if wanted := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return rules.reason(name) != "" }); len(wanted) > 0 {
+		if diff, err = objects.Diff(ctx, base, head, wanted...); err != nil {
+			return nil, err
+		}
+		files = parseWhole(diff)
+	}
+	read := map[string]bool{}
+	for _, f := range files {
+		read[f.Path], read[f.OldPath] = true, true
+	}
+	for _, name := range paths {
+		if !read[name] {
+			files = append(files, File{Path: name, OldPath: name, unread: true})
+		}
+	}
+	return files, nil
 }
 
 func (g Groups) add(reason string, paths ...string) { g[reason] = append(g[reason], paths...) }

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,6 +85,28 @@ func TestOnlyTheDefaultBranchExcusesAFile(t *testing.T) {
 	testutil.Equal(t, reviewed, []string{"Cargo.lock", "dist/auth.py", "prose.py"})
 	testutil.Equal(t, c.Skipped, Groups{"generated": {"dist/app.js", "marked.py"}, "lock file": {"a/go.sum"}, "binary": {"utf16.txt"}})
 	testutil.Equal(t, c.Unreviewed.Count(), 3)
+}
+
+func TestADiffIsReadOnlyUpToItsLimit(t *testing.T) {
+	p := newProject(t, files{".gitattributes": "dist/** linguist-generated\n"})
+	copies := func(dir string, change files) files {
+		for i := range repo.MaxDiff>>20 + 2 {
+			change[fmt.Sprint(dir, "/", i)] = strings.Repeat(strings.Repeat("x", 1023)+"\n", 1024)
+		}
+		return change
+	}
+	c := p.commit(copies("dist", files{"main.py": "check()\n"}))
+	testutil.Equal(t, []any{len(c.Files), c.Files[0].Path, c.Skipped.Count(), c.Unreviewed.Count()}, []any{1, "main.py", 34, 0})
+
+	c = p.commit(copies("data", files{}))
+	testutil.Equal(t, []int{len(c.Files), c.Skipped.Count(), c.Unreviewed.Count()}, []int{15, 34, 20})
+	kept := 0
+	for _, f := range c.byPath {
+		kept += len(f.Patch)
+	}
+	if kept > repo.MaxDiff {
+		t.Errorf("%d bytes of patches are kept", kept)
+	}
 }
 
 func TestAFindingFollowsItsLine(t *testing.T) {

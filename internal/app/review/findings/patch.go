@@ -20,6 +20,7 @@ type File struct {
 	Patch   string `json:"patch"`    // its hunks, after any lines on its mode and name
 
 	binary bool
+	unread bool // the diff was cut before its end
 	hunks  []span
 }
 
@@ -49,6 +50,16 @@ func parseDiff(diff string) []File {
 			files = files[:last]
 		}
 		files = append(files, f)
+	}
+	return files
+}
+
+// parseWhole is parseDiff for a diff that may be cut. It leaves out the file in which that happened.
+func parseWhole(diff string) []File {
+	diff, cut := strings.CutSuffix(diff, repo.DiffCut)
+	files := parseDiff(diff)
+	if cut && len(files) > 0 {
+		return files[:len(files)-1]
 	}
 	return files
 }

@@ -32,11 +32,7 @@ type rules struct {
 	settings  config.Review
 }
 
-func readRules(ctx context.Context, objects *repo.Repo, trusted string, files []File, settings config.Review) (rules, error) {
-	var paths []string
-	for _, f := range files {
-		paths = append(paths, slices.Compact([]string{f.Path, f.OldPath})...)
-	}
+func readRules(ctx context.Context, objects *repo.Repo, trusted string, paths []string, settings config.Review) (rules, error) {
 	generated, err := objects.Attribute(ctx, trusted, "linguist-generated", paths)
 	return rules{objects.FS(trusted), generated, settings}, err
 }
@@ -72,8 +68,8 @@ func (r rules) reason(name string) string {
 
 // textWithNUL reports whether a file that git calls binary is text all the same.
 // One NUL byte in a comment is enough for git, and many languages do not mind it.
-func textWithNUL(head fs.FS, name string) bool {
-	data, err := fs.ReadFile(head, name)
+func (c *Change) textWithNUL(name string) bool {
+	data, err := c.objects.Head(c.blob(name), 64<<10)
 	odd := bytes.Count(data, []byte{0}) + len(data) - len(bytes.ToValidUTF8(data, nil))
 	return err == nil && odd*10 < len(data)
 }
