@@ -451,3 +451,25 @@ func TestPartsAreReviewedSideBySide(t *testing.T) {
 	w.Idle()
 	testutil.Equal(t, []any{w.Repo.LatestCheck(head, "swarm/review").Conclusion, len(w.Model.Requests())}, []any{"success", parts})
 }
+
+func TestAStrangersClicksOnAThreadCostFewRequests(t *testing.T) {
+	t.Parallel()
+	s := newReviewStage(t, apptest.Options{})
+	number := s.open("feature", files{"a.py": "a # BUG high overflow\n"})
+	thread := s.Repo.ReviewComments(number)[0].ID
+	resolve := func(login string, resolved bool) {
+		s.Repo.Resolve(login, thread, resolved)
+		s.Idle()
+	}
+	before := len(s.GitHub.Requests("graphql|/pulls/|check-runs"))
+	for range 3 {
+		resolve("outsider", true)
+		resolve("outsider", false)
+	}
+	testutil.Equal(t, len(s.GitHub.Requests("graphql|/pulls/|check-runs")), before)
+
+	resolve("maintainer", true)
+	s.expect(number, "success", "No findings")
+	resolve("outsider", false)
+	s.expect(number, "failure", "1 finding, 1 blocking")
+}

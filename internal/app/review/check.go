@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"swarmbot/internal/app/env"
@@ -11,6 +12,7 @@ import (
 	"swarmbot/internal/app/render"
 	"swarmbot/internal/app/review/findings"
 	"swarmbot/internal/app/start"
+	"swarmbot/internal/app/trigger"
 	"swarmbot/internal/config"
 	"swarmbot/internal/github"
 	"swarmbot/internal/run"
@@ -92,6 +94,9 @@ func ThreadToggled(ctx context.Context, e *event.Event) error {
 	if ours, err := e.IsUs(ctx, e.Comment.Author); !ours {
 		return err
 	}
+	if counts, err := toggleCounts(ctx, e); !counts {
+		return err
+	}
 	pr, err := env.ReadPull(ctx, e.API, e.Issue.Number)
 	if err != nil {
 		return err
@@ -101,6 +106,16 @@ func ThreadToggled(ctx context.Context, e *event.Event) error {
 		return err
 	}
 	return pull.Recompute(ctx, pr.Head.Commit)
+}
+
+// toggleCounts reports whether the sender can have changed the check. A pull request's author
+// without write access can only undo a writer's dismissal, so the rest of their clicks cost nothing.
+func toggleCounts(ctx context.Context, e *event.Event) (bool, error) {
+	if permitted, err := e.Permitted(ctx); permitted || err != nil {
+		return permitted, err
+	}
+	dismissed, err := e.Store.Dismissals(ctx, []int64{e.Repo.ID})
+	return e.Kind == trigger.ThreadUnresolved && slices.ContainsFunc(dismissed, func(d store.Dismissal) bool { return d.URL == e.Comment.URL }), err
 }
 
 // MergeQueued answers a merge queue that waits for the review check.

@@ -71,7 +71,10 @@ func (p Pull) writersReplies(ctx context.Context, f Finding, writes map[string]b
 				return nil, err
 			}
 		}
-		if words := markdown.Clean(reply.Body); writes[login] && words != "" {
+		if !writes[login] {
+			continue
+		}
+		if words := markdown.Clean(reply.Body); words != "" {
 			replies = append(replies, login+": "+text.Middle(words, maxWords))
 		}
 	}
