@@ -72,17 +72,20 @@ func (f *fetcher) store(ctx context.Context, runID, text string, late bool) (lea
 	})
 	room := min(max(maxLinks-len(known), 0), len(links))
 	all := f.fetch(ctx, links[:room])
-	if ctx.Err() != nil {
-		return false, ctx.Err() // the delivery will be handled again
-	}
 	if extra := links[room:]; len(extra) > 0 {
 		all = append(all, run.Attachment{URL: extra[0], Problem: message.Render("discussion/too many attachments", message.Fields{"Most": maxLinks, "More": len(extra) - 1})})
 	}
 	images := len(slices.DeleteFunc(known, func(a run.Attachment) bool { return !a.IsImage() }))
 	for i, a := range all {
+		if ctx.Err() != nil {
+			return false, ctx.Err() // the delivery will be handled again
+		}
+		// One at a time, so that another run's image waits for only one of these.
 		if a.IsImage() {
 			if images++; images > maxImages {
 				a = run.Attachment{URL: a.URL, Problem: fmt.Sprintf("a run takes at most %d images", maxImages)}
+			} else {
+				a = fit(a)
 			}
 		}
 		a.Late = late

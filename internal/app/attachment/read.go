@@ -25,25 +25,38 @@ var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
 // read returns the attachment at link. Its bytes say what it is, and not its name.
 // A text goes through redact before it is cut, which could leave a part of a secret.
+// An image has yet to go through fit.
 func read(link string, data []byte, redact func(string) string) run.Attachment {
-	a, prefix := run.Attachment{URL: link}, record.Digest(link)[:4]+"-"
+	a := run.Attachment{URL: link}
 	switch kind := http.DetectContentType(data); {
 	case picture.Is(data):
-		fitted, err := picture.Fit(data)
-		if err != nil {
+		if _, _, err := picture.Check(data); err != nil {
 			a.Problem = err.Error()
 			break
 		}
-		a.Name, a.Type, a.Data = prefix+"image."+path.Base(fitted.Type), fitted.Type, fitted.Data
+		a.Type, a.Data = kind, data
 	// A log may have control characters, or begin as another format does, such as with BM.
 	case strings.HasPrefix(kind, "text/"), kind != "application/pdf" && utf8.Valid(data) && !slices.Contains(data, 0):
 		// Neither fails: the decoder replaces what it cannot read.
 		decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 		kept := text.NewClip(maxText)
 		_, _ = kept.Write([]byte(redact(string(decoded))))
-		a.Name, a.Type, a.Data = prefix+text.Cut(unsafeInName.ReplaceAllString(path.Base(link), "_"), 100), "text/plain", []byte(kept.String())
+		a.Name, a.Type, a.Data = nameOf(link, path.Base(link)), "text/plain", []byte(kept.String())
 	default:
 		a.Problem = fmt.Sprintf("it is neither text nor a PNG, JPEG, GIF or WebP image, but %s", kind)
 	}
 	return a
+}
+
+// fit decodes an image, which can take a second, and returns it as a model gets it.
+func fit(a run.Attachment) run.Attachment {
+	fitted, err := picture.Fit(a.Data)
+	if err != nil {
+		return run.Attachment{URL: a.URL, Problem: err.Error()}
+	}
+	return run.Attachment{URL: a.URL, Name: nameOf(a.URL, "image."+path.Base(fitted.Type)), Type: fitted.Type, Data: fitted.Data}
+}
+
+func nameOf(link, base string) string {
+	return record.Digest(link)[:4] + "-" + text.Cut(unsafeInName.ReplaceAllString(base, "_"), 100)
 }

@@ -23,6 +23,9 @@ func TestTheBytesDecideWhatAnAttachmentIs(t *testing.T) {
 		{"broken.png", testutil.PNG(t, 2, 2)[:40], "", "", "cannot be read"},
 	} {
 		a := read(files+c.name, []byte(c.data), strings.NewReplacer("a-secret", "[hidden]").Replace)
+		if a.IsImage() {
+			a = fit(a)
+		}
 		testutil.Equal(t, a.Type, c.wantType)
 		testutil.Contains(t, a.Name, c.wantName)
 		testutil.Contains(t, string(a.Data)+a.Problem, c.want)
