@@ -9,6 +9,7 @@ import (
 
 	"swarmbot/internal/run"
 	githubsim "swarmbot/internal/sim/github"
+	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/store"
 	"swarmbot/internal/testutil"
 	"swarmbot/internal/testutil/apptest"
@@ -260,4 +261,14 @@ func TestPrivateDefaultsReachNoPublicRepository(t *testing.T) {
 		testutil.Lacks(t, string(r.Body), "npublished")
 	}
 	testutil.Equal(t, len(s.Model.Requests()), 0)
+}
+
+func TestASecretInAScheduleIsReported(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, apptest.Options{Files: files{configFile: "schedules: [{" + farCron + `, instructions: "Use ` + modelsim.Key + `. $ touch a"}]`}})
+	s.miss("solve")
+	issue := s.Repo.Issue(s.schedules()["solve"].Issue)
+	testutil.Equal(t, issue.Open, true)
+	testutil.Contains(t, issue.Body, "Replace a secret")
+	testutil.Lacks(t, s.context()+issue.Title+issue.Body, modelsim.Key)
 }

@@ -20,6 +20,8 @@ type Schedule struct {
 	Cron         string `yaml:"cron" json:"cron"`
 	Recipe       string `yaml:"recipe" json:"recipe"`
 	Instructions string `yaml:"instructions" json:"instructions"`
+
+	Redacted bool `yaml:"-" json:"redacted,omitempty"` // one of the server's secrets was taken out of Instructions
 }
 
 // Next returns the schedule's first time after t, or zero if its expression is not valid.

@@ -107,7 +107,7 @@ func fire(ctx context.Context, services *env.Env, repo store.ScheduleRepo, s sto
 func runOf(repo store.ScheduleRepo, s store.Schedule, webURL string, now time.Time) (r store.Run, err error) {
 	request := run.Request{
 		Kind: run.KindSchedule, Mode: run.ModeChange, Repo: repo.Repo, RepoURL: webURL + "/" + repo.Repo,
-		Title: message.Render("comments/schedule title", s.Schedule), Instructions: s.Instructions,
+		Title: message.Render("comments/schedule title", s.Schedule), Instructions: s.Instructions, Redacted: s.Redacted,
 	}
 	switch s.Recipe {
 	case "solve":

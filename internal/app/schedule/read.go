@@ -81,8 +81,9 @@ func read(ctx context.Context, services *env.Env, installation int64, info githu
 		}
 		c.Schedules, c.Mistake = nil, nil
 	}
-	for i := range c.Schedules {
-		c.Schedules[i].Instructions = services.Secrets.RedactOwn(c.Schedules[i].Instructions)
+	for i, s := range c.Schedules {
+		clean := services.Secrets.RedactOwn(s.Instructions)
+		c.Schedules[i].Instructions, c.Schedules[i].Redacted = clean, clean != s.Instructions
 	}
 	return services.Store.SaveSchedules(ctx, r, func(stored []store.Schedule) []store.Schedule {
 		if c.Mistake != nil {

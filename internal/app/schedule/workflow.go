@@ -73,6 +73,9 @@ func (w Workflow) keepIssue(ctx context.Context, view render.Outcome, summary st
 		return err
 	}
 	news := newsOf(j.Record, view.Result, others)
+	if len(view.Leaks) > 0 { // the run may have no comment that says to replace the secret
+		news = record.Digest(fmt.Sprint(news, view.Leaks))
+	}
 	var issue github.Issue
 	if s.Issue != 0 {
 		if issue, err = j.API.Issue(ctx, s.Issue); err != nil && !errors.Is(err, github.ErrNotFound) {
