@@ -25,5 +25,7 @@ func TestLongCampaign(t *testing.T) {
 	for _, s := range []step{firstComment, agentReport, secondTurn, push, pullRequest, check, summary} {
 		p.traps = append(p.traps, trap{kill, s, false}, trap{kill, s, true}, trap{terminate, s, true})
 	}
+	// This run is given up before it has a commit, and retried after the base has moved.
+	p.traps = append(p.traps, slices.Repeat([]trap{{kill, newStep("one run's first query", `POST /v1/.*job-80 stage-1`), true}}, 3)...)
 	runCampaign(t, p)
 }
