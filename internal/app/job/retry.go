@@ -13,14 +13,14 @@ import (
 
 // staysOnBase reports whether a retry without commits keeps its last base although start
 // and plan have been chosen anew. On a new base the planner's turns are paid for again. So
-// it stays if the server's own trouble stopped it, and only a branch has moved since, as
-// that could have while the run was at work.
+// it stays if the server's own trouble stopped it, and only the default branch has moved
+// since, as that could have while the run was at work.
 func (j *Job) staysOnBase(ctx context.Context, start run.Start, plan record.BranchPlan) (bool, error) {
 	last, was := j.Current.Start, j.BranchPlan
 	switch {
 	case j.Current.Reason != run.ReasonRetry || j.Result == nil || j.CostUSD == 0 || last.Base == start.Base:
 		return false, nil
-	case last.Target != "" || start.Target != "" || start.Carried != "": // a push to a pull request changes the task
+	case last.Target != "" || start != (run.Start{Base: j.Current.Trusted}): // a push to a pull request changes the task
 		return false, nil
 	case plan.Branch != was.Branch || plan.Into != was.Into || plan.Planning != was.Planning:
 		return false, nil
