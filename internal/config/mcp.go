@@ -36,7 +36,7 @@ type MCPServer struct {
 }
 
 // Secrets returns m's token, and the credentials in its address.
-func (m MCPServer) Secrets() []string { return append(secretsIn(m.URL), m.Token) }
+func (m MCPServer) Secrets() []string { return append(secretsIn(m.URL, credentialName), m.Token) }
 
 func (l *loader) completeMCP() {
 	for name, s := range l.MCP {

@@ -84,7 +84,7 @@ func (p Provider) Secrets() []string {
 			secrets = append(secrets, value[strings.LastIndex(value, " ")+1:]) // without a scheme such as Bearer
 		}
 	}
-	return append(secrets, secretsIn(p.BaseURL)...)
+	return append(secrets, secretsIn(p.BaseURL, secretName)...)
 }
 
 func (l *loader) completeProvider(key string, p Provider) Provider {

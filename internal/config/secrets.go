@@ -28,25 +28,25 @@ func (s *Server) Secrets() []string {
 		secrets = append(secrets, p.Secrets()...)
 	}
 	for _, r := range s.Sandbox.Registries {
-		secrets = append(append(secrets, r.Token), secretsIn(r.URL)...)
+		secrets = append(append(secrets, r.Token), secretsIn(r.URL, credentialName)...)
 	}
 	for _, m := range s.MCP {
 		secrets = append(secrets, m.Secrets()...)
 	}
-	// Not secretsIn, which would take PostgreSQL's sslkey and require_auth for secrets.
-	if u, err := url.Parse(s.DatabaseURL); err == nil {
-		password, _ := u.User.Password()
-		secrets = append(secrets, password, u.Query().Get("password"), u.Query().Get("sslpassword"))
-	}
+	secrets = append(secrets, secretsIn(s.DatabaseURL, credentialName)...)
 	slices.Sort(secrets)
 	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
 }
 
-// secretName matches the names of headers and query parameters that hold credentials.
-var secretName = regexp.MustCompile(`(?i)key|token|auth|secret|passw|cookie|credential|^(code|sig)$|signature`)
+var (
+	// secretName matches the names of a provider's headers and query parameters that hold credentials.
+	secretName = regexp.MustCompile(`(?i)key|token|auth|secret|passw|cookie|credential|^(code|sig)$|signature`)
+	// credentialName is for other servers, whose parameters may also be such as author or project_key.
+	credentialName = regexp.MustCompile(`(?i)^(key|auth|code|sig)$|(api|access|subscription)[-_]?key|token|secret|passw|credential|signature`)
+)
 
-// secretsIn returns the credentials in a web address.
-func secretsIn(address string) []string {
+// secretsIn returns the password in a web address, and the parameters whose names match.
+func secretsIn(address string, names *regexp.Regexp) []string {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil
@@ -54,7 +54,7 @@ func secretsIn(address string) []string {
 	password, _ := u.User.Password()
 	secrets := []string{password}
 	for name, values := range u.Query() {
-		if secretName.MatchString(name) {
+		if names.MatchString(name) {
 			secrets = append(secrets, values...)
 		}
 	}

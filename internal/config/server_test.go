@@ -261,7 +261,7 @@ func TestKeysInAddressesAreSecrets(t *testing.T) {
 	t.Parallel()
 	s := &Server{
 		DatabaseURL: "postgres://swarm@db/swarm?sslkey=/etc/client.key&sslpassword=of-the-database&require_auth=scram-sha-256",
-		MCP:         map[string]MCPServer{"tracker": {URL: "https://mcp.example.com/mcp?project=shop&api_key=of-the-tracker"}},
+		MCP:         map[string]MCPServer{"tracker": {URL: "https://mcp.example.com/mcp?project_key=PLATFORM&author=dependabot&api_key=of-the-tracker"}},
 	}
 	s.Sandbox.Registries = []Registry{{URL: "https://packages.example.com/?token=of-the-registry"}}
 	testutil.Equal(t, s.Secrets(), []string{"of-the-database", "of-the-registry", "of-the-tracker"})

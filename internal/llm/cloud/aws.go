@@ -56,10 +56,12 @@ func fetchAWS(ctx context.Context, p config.Provider, secrets *secret.Set) (*cre
 	c := &credential{apply: func(r *http.Request, body []byte) error {
 		return v4.NewSigner().SignHTTP(r.Context(), keys, r, fmt.Sprintf("%x", sha256.Sum256(body)), service, region, time.Now())
 	}}
+	var useless time.Time
 	if keys.CanExpire {
-		c.expires = keys.Expires
+		// An instance's keys outlast by hours the time that AWS's package gives.
+		c.expires, useless = keys.Expires, keys.Expires.Add(12*time.Hour)
 	}
-	secrets.AddUntil(keys.SecretAccessKey, c.expires)
-	secrets.AddUntil(keys.SessionToken, c.expires)
+	secrets.AddUntil(keys.SecretAccessKey, useless)
+	secrets.AddUntil(keys.SessionToken, useless)
 	return c, nil
 }
