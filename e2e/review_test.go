@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"swarmbot/internal/config"
 	githubsim "swarmbot/internal/sim/github"
@@ -461,12 +462,21 @@ func TestAStrangersClicksOnAThreadCostFewRequests(t *testing.T) {
 		s.Repo.Resolve(login, thread, resolved)
 		s.Idle()
 	}
-	before := len(s.GitHub.Requests("graphql|/pulls/|check-runs"))
-	for range 3 {
+	// The check follows although the dismissal is no longer on the repository's list.
+	resolve("maintainer", true)
+	listed := testutil.Must(s.Store.Dismissals(t.Context(), nil))(t)[0]
+	testutil.OK(t, s.Store.RemoveDismissal(t.Context(), listed.Pull, listed.ID))
+	resolve("outsider", false)
+	s.expect(number, "failure", "1 finding, 1 blocking")
+
+	before, began := len(s.GitHub.Requests("graphql")), time.Now()
+	for range 10 {
 		resolve("outsider", true)
 		resolve("outsider", false)
 	}
-	testutil.Equal(t, len(s.GitHub.Requests("graphql|/pulls/|check-runs")), before)
+	if reads := len(s.GitHub.Requests("graphql")) - before; reads > 4+4*int(time.Since(began).Minutes()) {
+		t.Errorf("the threads were read %d times", reads)
+	}
 
 	resolve("maintainer", true)
 	s.expect(number, "success", "No findings")

@@ -108,14 +108,17 @@ func ThreadToggled(ctx context.Context, e *event.Event) error {
 	return pull.Recompute(ctx, pr.Head.Commit)
 }
 
-// toggleCounts reports whether the sender can have changed the check. A pull request's author
-// without write access can only undo a writer's dismissal, so the rest of their clicks cost nothing.
+// toggleCounts reports whether the check is to be computed again. A pull request's author without write access
+// can only undo a writer's dismissal. Once they keep clicking, that counts only for one that is known here.
 func toggleCounts(ctx context.Context, e *event.Event) (bool, error) {
-	if permitted, err := e.Permitted(ctx); permitted || err != nil {
+	if permitted, err := e.Permitted(ctx); permitted || err != nil || e.Kind == trigger.ThreadResolved {
 		return permitted, err
 	}
+	if !e.Refusals.Ignores(env.Sender{RepoID: e.Repo.ID, Login: e.Sender.Login}) {
+		return true, nil
+	}
 	dismissed, err := e.Store.Dismissals(ctx, []int64{e.Repo.ID})
-	return e.Kind == trigger.ThreadUnresolved && slices.ContainsFunc(dismissed, func(d store.Dismissal) bool { return d.URL == e.Comment.URL }), err
+	return slices.ContainsFunc(dismissed, func(d store.Dismissal) bool { return d.URL == e.Comment.URL }), err
 }
 
 // MergeQueued answers a merge queue that waits for the review check.
