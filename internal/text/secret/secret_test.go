@@ -95,7 +95,9 @@ func TestTokensAreForgottenOnceTheyHaveExpired(t *testing.T) {
 
 // manyTokens returns a set with the tokens of n repositories, which begin and end alike.
 func manyTokens(n int) (*secret.Set, func(i int) string) {
-	set, token := secret.New(), func(i int) string { return fmt.Sprintf("token_of_the_app_%x_%d", sha256.Sum256(fmt.Append(nil, i)), i%10) }
+	set, token := secret.New(), func(i int) string {
+		return fmt.Sprintf("token_of_the_app_%x_%d", sha256.Sum256(fmt.Append(nil, i)), i%10)
+	}
 	for i := range n {
 		set.AddToken(token(i))
 	}
