@@ -66,7 +66,7 @@ func TestModelOutageFreesTheWorkerAndLosesNothing(t *testing.T) {
 		return strings.Contains(w.Log(), "run postponed") && strings.Contains(w.LastWord(issue), "Waiting for the model")
 	})
 	testutil.Contains(t, w.LastWord(issue), "`other/small` has been unavailable since", "````text\n", "HTTP 529: "+cause)
-	testutil.Contains(t, runPage(t, w, w.Runs()[0].ID), "Waiting for <code>other/small</code>", "Overloaded &lt;b&gt;")
+	testutil.Contains(t, dashboardPage(t, w, "/runs/"+w.Runs()[0].ID), "Waiting for <code>other/small</code>", "Overloaded &lt;b&gt;")
 
 	other := w.Repo.OpenIssue("maintainer", "The other issue", "", "swarm")
 	w.Until("the one worker has served another issue", func() bool { return strings.Contains(w.LastWord(other), "Nothing to do.") })
@@ -76,7 +76,7 @@ func TestModelOutageFreesTheWorkerAndLosesNothing(t *testing.T) {
 	first := w.Runs()[0]
 	testutil.Equal(t, []any{first.Status, first.Attempt, len(first.Result.Threads), len(w.Repo.BotComments(issue))}, []any{run.Unverified, 1, 1, 1})
 	testutil.Equal(t, len(slices.DeleteFunc(w.Model.Requests(), func(r modelsim.Request) bool { return r.Model == "small" })), 2)
-	testutil.Lacks(t, w.LastWord(issue)+runPage(t, w, first.ID), "unavailable")
+	testutil.Lacks(t, w.LastWord(issue)+dashboardPage(t, w, "/runs/"+first.ID), "unavailable")
 }
 
 func TestRetryAfterAModelOutageKeepsItsBase(t *testing.T) {
@@ -108,8 +108,8 @@ func TestRetryAfterAModelOutageKeepsItsBase(t *testing.T) {
 	testutil.Equal(t, len(slices.DeleteFunc(s.Model.Requests(), func(r modelsim.Request) bool { return r.Turn() > 0 })), 1)
 }
 
-func runPage(t *testing.T, w *apptest.World, id string) string {
-	request := testutil.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, w.URL+"/runs/"+id, nil))(t)
+func dashboardPage(t *testing.T, w *apptest.World, path string) string {
+	request := testutil.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, w.URL+path, nil))(t)
 	request.Header.Set("Authorization", "Bearer "+w.Config.AdminToken)
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)

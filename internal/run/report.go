@@ -22,12 +22,15 @@ type Report struct {
 	Proof         ProofReport     `json:"proof"`
 	Rewritten     []string        `json:"rewritten_files"` // by setup or verify
 	CostEstimated bool            `json:"cost_estimated"`
+	Findings      []FindingReport `json:"findings"` // that a review reported
 
 	// The caller sets these, for a run that is stored.
 	Repo      string    `json:"repo"`
 	Number    int       `json:"number"`
 	CreatedAt time.Time `json:"created_at,omitzero"`
 	URL       string    `json:"url"`
+	Kind      Kind      `json:"kind,omitempty"`
+	Mode      Mode      `json:"mode,omitempty"`
 
 	Title string `json:"title,omitempty"` // that the script gave
 }
@@ -95,12 +98,33 @@ type ThreadReport struct {
 	Branch       string   `json:"branch"`
 }
 
+// FindingReport is the public JSON form of a finding.
+type FindingReport struct {
+	Path       string        `json:"path"`
+	Line       int           `json:"line"`
+	EndLine    int           `json:"end_line"`
+	Severity   string        `json:"severity"`
+	Title      string        `json:"title"`
+	Body       string        `json:"body"`
+	Suggestion string        `json:"suggestion"`
+	Reproduced bool          `json:"reproduced"`
+	Test       *Reproduction `json:"test"`
+}
+
+// Report returns the public form of f.
+func (f Finding) Report() FindingReport {
+	return FindingReport{
+		Path: f.Path, Line: f.Line, EndLine: f.LastLine(), Severity: f.Severity, Title: f.Title, Body: f.Body,
+		Suggestion: f.Suggestion, Reproduced: f.Reproduced(), Test: f.Test,
+	}
+}
+
 // Report returns the public form of the result of run id.
 func (r Result) Report(id string) Report {
 	report := Report{
 		ID: id, Status: r.Status, Branch: r.Branch, Title: r.Title, Summary: r.Summary, Error: r.Error,
 		CostUSD: r.CostUSD, CostEstimated: r.CostEstimated, BaseFailed: r.BaseFailed, Threads: []ThreadReport{},
-		Commands: []CommandReport{}, Notes: []string{}, BlockedHosts: list(r.Blocked), Rewritten: []string{},
+		Commands: []CommandReport{}, Notes: []string{}, BlockedHosts: list(r.Blocked), Rewritten: []string{}, Findings: []FindingReport{},
 	}
 	tests, proof := r.Tests(), r.Proof()
 	report.Tests = TestsReport{
@@ -120,6 +144,9 @@ func (r Result) Report(id string) Report {
 	}
 	if r.Question != "" {
 		report.Summary = r.Question
+	}
+	for _, f := range r.Findings {
+		report.Findings = append(report.Findings, f.Report())
 	}
 	for _, t := range r.Threads {
 		report.Threads = append(report.Threads, ThreadReport{

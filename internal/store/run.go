@@ -51,6 +51,7 @@ func (r Run) Report() run.Report {
 	result.Status, result.CostUSD, result.CostEstimated = r.Status, r.CostUSD, r.CostEstimated
 	report := result.Report(r.ID)
 	report.Repo, report.Number, report.CreatedAt = r.Repo, r.Number, r.CreatedAt.UTC()
+	report.Kind, report.Mode = r.Request.Kind, r.Request.Mode
 	if r.Request.RepoURL != "" && r.Number != 0 {
 		report.URL = fmt.Sprint(r.Request.RepoURL, "/issues/", r.Number) // GitHub leads on to a pull request
 	}

@@ -64,11 +64,12 @@ func reword(ctx context.Context, j *job.Job, number int, result run.Result, file
 	}
 	// Earlier releases took the title, and recorded none.
 	ours := title == cmp.Or(titled, opener.Titled, asTitle(j, opener.Request.Title))
-	wanted := asTitle(j, result.Title)
-	switch shown := j.BranchPlan.Shown; {
+	wanted, shown := asTitle(j, result.Title), j.BranchPlan.Shown
+	isNew := shown == nil || asTitle(j, shown.Title) != wanted
+	switch {
 	case wanted == "":
 	case wanted == title: // this run wrote it before a crash, unless it only repeats what it was shown
-		ours = ours || shown == nil || asTitle(j, shown.Title) != title
+		ours = ours || isNew
 	case ours:
 		wording.Title, title = render.Written, wanted
 	default:
@@ -80,8 +81,9 @@ func reword(ctx context.Context, j *job.Job, number int, result run.Result, file
 		}
 	}
 	if j.Wording = wording; ours && title == wanted {
-		j.Titled = title
+		j.Titled, j.Retitled = title, j.Retitled || isNew
 	}
+	j.Redescribed = j.Redescribed || wording.Description == render.Written && body != pr.Body
 	return j.Save(ctx)
 }
 

@@ -51,6 +51,9 @@ type State struct {
 	Prefix     string   `json:"prefix,omitempty"`     // of its branches; empty for the default
 	FlatNames  bool     `json:"flat_names,omitempty"` // its branches have no slash, because a branch such as swarm is in the way
 	Issue      int      `json:"issue,omitempty"`      // of its schedule
+	// Whether the run replaced the title, and the description, of a pull request that was already open.
+	Retitled    bool `json:"retitled,omitempty"`
+	Redescribed bool `json:"redescribed,omitempty"`
 	fault.Backoff
 
 	Known []findings.Finding `json:"known,omitzero"` // what a review's script was told of earlier ones

@@ -35,7 +35,7 @@ func TestAPI(t *testing.T) {
 		`{"id":"`+w.id+`","status":"verified","branch":"swarm/1","summary":"Kept.","error":"","cost_usd":0.5,"base_failed":false,`+
 			`"threads":[{"id":"t1","task":"Keep the cart","ok":true,"merged":true,"discarded":false,"files_changed":["cart.py"],"branch":""}],"commands":[],"notes":[],"blocked_hosts":[],`+
 			`"tests":{"passed":0,"failed":0,"skipped":0,"known_failures":0,"flaky":[],"weakened":[],"rewritten":[],"new_failures":[],"old_failures":[]},`+
-			`"proof":{"verdict":"","tests":[],"unnoticed":[],"untried":0,"comments_only":false},"rewritten_files":[],"cost_estimated":false,`+
+			`"proof":{"verdict":"","tests":[],"unnoticed":[],"untried":0,"comments_only":false},"rewritten_files":[],"cost_estimated":false,"findings":[],`+
 			`"repo":"acme/shop","number":1,"created_at":"TIME","url":""}`)
 
 	newer := s.queue(s.vault, run.Request{})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"swarmbot/internal/app/record"
 	"swarmbot/internal/run"
 	"swarmbot/internal/run/control"
 	"swarmbot/internal/server/web/history"
@@ -28,7 +29,10 @@ type heading struct {
 	Created                          time.Time
 	Took                             time.Duration // this attempt
 	Cost                             amount
-	ModelDown                        bool
+	ModelDown, Scheduled             bool
+	AnswerIn                         int // the issue or pull request that takes commands for it, if there is one
+	Review                           *reviewed
+	Reworded                         []string
 }
 
 // amount is money that has been spent.
@@ -45,6 +49,9 @@ func (d *Dashboard) heading(stored store.Run) heading {
 		Mode: request.Mode, Status: stored.Status, Created: stored.CreatedAt, Cost: amount{stored.CostUSD, stored.CostEstimated},
 		ModelDown: stored.ModelDown && !stored.Cancelling,
 	}
+	known, _ := record.Decode(stored) // a local run has no Origin, and keeps what it has
+	h.Scheduled, h.AnswerIn = known.Scheduled(), cmp.Or(stored.Number, known.Issue)
+	h.Review, h.Reworded = reviewOf(known), rewordedOf(known)
 	if stored.Installation != 0 {
 		h.RepoURL, h.Pull = d.Config.GitHub.WebURL+"/"+stored.Repo, d.PullRequest(stored)
 	}
@@ -59,7 +66,7 @@ func (d *Dashboard) heading(stored store.Run) heading {
 }
 
 type runView struct {
-	Run            heading
+	Run, Latest    heading // of the attempt that is shown, and of the last
 	Request        run.Request
 	Result         run.Result // zero until this attempt has one
 	History        history.History
@@ -68,6 +75,7 @@ type runView struct {
 	Attempts       []attemptTab
 	Messages       []store.Message
 	Earlier        bool // a later attempt has followed the one that is shown
+	Leaked         bool // the viewer's message held one of the server's secrets
 
 	Pruned, Cancelling bool
 	CancelReason       string
@@ -150,6 +158,7 @@ func (d *Dashboard) readRun(c echo.Context, stored store.Run) (view runView, see
 	options := history.Options{Focus: c.QueryParam("thread")}
 	options.Check, _ = strconv.Atoi(c.QueryParam("check")) // anything else names no check
 	view = d.runView(shown, history.UpTo(journal, shown.Attempt), options)
+	view.Latest = d.heading(stored)
 	if view.Attempts, view.Earlier = tabs, shown.Attempt != stored.Attempt; !view.Earlier {
 		if view.Costs, err = d.costs(ctx, stored); err == nil {
 			view.Allowed, err = d.control.Allowed(ctx, stored)

@@ -30,6 +30,7 @@ func (d *Dashboard) steer(c echo.Context) error {
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(c.Request().PostFormValue("text"), "\ufffd"), "\r\n", "\n")
 	m := store.Message{Message: run.Message{By: viewer.name(), Text: d.Secrets.RedactOwn(text)}}
+	leaked := m.Text != text
 	// Both halves of a double click name the same number of earlier messages.
 	m.Intent = "message-" + record.Digest(fmt.Sprintf("%q", []string{r.ID, m.By, c.Request().PostFormValue("after"), text}))
 
@@ -50,5 +51,24 @@ func (d *Dashboard) steer(c echo.Context) error {
 	if err != nil {
 		return d.answer(c, r.ID, err, func(store.Run) bool { return false })
 	}
-	return c.Redirect(http.StatusSeeOther, "/runs/"+cmp.Or(m.FollowUp, r.ID)+"#messages")
+	id := cmp.Or(m.FollowUp, r.ID)
+	if leaked {
+		return d.warnOfLeak(c, id)
+	}
+	return c.Redirect(http.StatusSeeOther, "/runs/"+id+"#messages")
+}
+
+// warnOfLeak shows a run's page with the warning. That page is not at its own address, so it does not update.
+func (d *Dashboard) warnOfLeak(c echo.Context, id string) error {
+	d.Log.Warn("one of this server's secrets was in a message: replace it", "run", id, "by", viewerOf(c).name())
+	r, err := d.visibleRun(c, id)
+	if err != nil {
+		return err
+	}
+	view, _, err := d.readRun(c, r)
+	if err != nil {
+		return err
+	}
+	view.Leaked = true
+	return runPage.Render(c, http.StatusOK, d.Secrets, viewerOf(c).frame(), view)
 }

@@ -16,7 +16,7 @@ func TestTheBoxOnARunsPage(t *testing.T) {
 	for range 2 { // a double click
 		sent := b.submit(page+"/steer", "after", "0", "text", "Make it\r\nblue. <script>")
 		testutil.Contains(t, sent.Body, "Make it", "with the next model call")
-		testutil.Lacks(t, sent.Body, "blue. <script>")
+		testutil.Lacks(t, sent.Body, "blue. <script>", "Replace a secret")
 	}
 	testutil.Equal(t, testutil.Must(w.Messages(t.Context(), 0))(t), []run.Message{{Number: 1, By: "admin", Text: "Make it\nblue. <script>"}})
 	testutil.Equal(t, b.submit(page+"/steer", "text", " ").Status, http.StatusBadRequest)
@@ -29,6 +29,7 @@ func TestTheBoxOnARunsPage(t *testing.T) {
 	ended := b.get(page).Body
 	testutil.Contains(t, ended, "heard by the planner", "a follow-up")
 	testutil.Lacks(t, ended, `id="steer"`)
+	testutil.Contains(t, b.submit(page+"/steer", "after", "2", "text", adminToken).Body, "Replace a secret.", "Waiting for a worker")
 
 	review := "/runs/" + s.queue(s.shop, run.Request{Mode: run.ModeReview})
 	testutil.Lacks(t, b.get(review).Body, `id="steer"`)
@@ -47,7 +48,8 @@ func TestOnlyAWriterSteers(t *testing.T) {
 	s.browser().post(steer, "text", "From nobody.")
 	testutil.Equal(t, b.submit("/runs/"+theirs+"/steer", "text", "Not mine.").Status, http.StatusNotFound)
 	testutil.Contains(t, b.submit(s.serve(&narrowed)+steer, "text", "Not served.").Body, "github.allowed_owners")
-	b.submit(steer, "text", "Sign in with "+adminToken)
+	warned := b.submit(steer, "text", "Sign in with "+adminToken).Body
+	testutil.Contains(t, warned, "Replace a secret.", "Sign in with [redacted]")
 	s.shop.Grant("maintainer", "read")
 	testutil.Equal(t, b.submit(steer, "text", "No longer.").Status, http.StatusForbidden)
 

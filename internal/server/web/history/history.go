@@ -35,7 +35,8 @@ type Turn struct {
 	Number int
 	Prompt string
 	Repair bool
-	Words  string // the reply without its code, which follows as cells
+	Round  run.Round // comes before Repair, which the round for weakened tests has too
+	Words  string    // the reply without its code, which follows as cells
 	Stop   string
 
 	after, attempt int // how many cells came before it, and in which attempt
@@ -111,7 +112,7 @@ func (r *reader) readTurn(t run.Turn) {
 		return old.after > r.lastCell || old.after == r.lastCell && old.attempt != r.Attempt
 	})
 	r.turns = append(r.turns, Turn{
-		Number: len(r.turns) + 1, Prompt: t.Prompt, Repair: t.Repair, Stop: t.Stop,
+		Number: len(r.turns) + 1, Prompt: t.Prompt, Repair: t.Repair, Round: t.Round, Stop: t.Stop,
 		Words: strings.TrimSpace(codeBlock.ReplaceAllString(t.Text, "")), after: r.lastCell, attempt: r.Attempt,
 	})
 }
