@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -60,8 +61,12 @@ func TestMarkdownIsParsedOnlyForWriters(t *testing.T) {
 func TestEachOfABurstShowsItsPlace(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, apptest.Options{Configure: func(c *config.Server) { c.Limits.Runs = 1 }})
-	s.holdOn(s.Repo.OpenIssue("maintainer", "First", ""), "/swarm")
+	first := s.Repo.OpenIssue("maintainer", "First", "")
+	s.holdOn(first, "/swarm")
 	s.Handled()
+	s.Until("the first run has its comment", func() bool { return len(s.Repo.BotComments(first)) == 1 })
+	const writes = "^(POST|PATCH|PUT|DELETE) /(repos/|repositories/|graphql)"
+	before := len(s.GitHub.Requests(writes))
 	var issues, want []int
 	for i := range 30 {
 		issues, want = append(issues, s.issue("swarm")), append(want, i+1)
@@ -81,6 +86,23 @@ func TestEachOfABurstShowsItsPlace(t *testing.T) {
 	for _, number := range issues {
 		testutil.Equal(t, len(s.GitHub.Requests(fmt.Sprintf("POST .*/issues/%d/", number))), 1)
 	}
+
+	// Pacing gives each write a second, so the last issue waits for as many as come before its comment.
+	// It is off here, so that it holds none back. The first run's progress has the lowest priority under it.
+	progress := fmt.Sprint("/comments/", s.Repo.BotComments(first)[0].ID)
+	var others []string
+	comments := 0
+	for _, r := range s.GitHub.Requests(writes)[before:] {
+		switch {
+		case r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/comments"):
+			comments++
+		case strings.HasSuffix(r.Path, progress), r.Path == "/graphql" && !strings.Contains(string(r.Body), "mutation"):
+		case comments < len(issues):
+			others = append(others, r.Method+" "+r.Path)
+		}
+	}
+	testutil.Equal(t, comments, len(issues))
+	testutil.Equal(t, others, nil)
 
 	testutil.Contains(t, s.LastWord(issues[0]), "Queued")
 	s.Repo.Unlabel("maintainer", issues[0], "swarm")

@@ -4,11 +4,13 @@ package main
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"swarmbot/internal/llm/meter"
 	"swarmbot/internal/run"
+	githubsim "swarmbot/internal/sim/github"
 	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/testutil"
 	"swarmbot/internal/testutil/apptest"
@@ -66,13 +68,14 @@ func onePlan(script string) modelsim.Script {
 }
 
 const priceTest = `import os
+import time
 import unittest
 import shop
 
 class T(unittest.TestCase):
     def test_price(self):
         os.write(1, b"the log begins\n" + b"a line of the log\n" * 1500)
-        self.assertEqual(shop.price, 1)
+        self.assertEqual(shop.price, 1, f"tested at {time.time_ns()}")
 `
 
 func TestRunPageInABrowser(t *testing.T) {
@@ -82,9 +85,10 @@ func TestRunPageInABrowser(t *testing.T) {
 		Files: map[string]string{
 			".github/swarm.yml": "verify: python3 -B -m unittest\nlimits: {run_budget_usd: 0.5}\n",
 			"shop.py":           "price = 1\n", "test_shop.py": priceTest,
+			".github/swarm/review.py": `call_tool("report_finding", dict(path="NOTES", line=1, severity="high", title="It gives the password away")); FINAL("One fault.")`,
 		},
 		Model: modelsim.Route(
-			modelsim.When("Break the price", onePlan(`thread("echo Changing the price; sed -i s/1/2/ shop.py"); FINAL("Raised.")`)),
+			modelsim.When("Break the price", onePlan(`thread("echo Changing the price; sed -i s/1/2/ shop.py"); thread("date '+tried at %s%N'; exit 1"); FINAL("Raised.")`)),
 			modelsim.When("Raise the price", onePlan(`thread("sed -i s/1/2/ shop.py; sed -i 's/price, 1/price, 2/' test_shop.py"); FINAL("Raised.")`)),
 			modelsim.When("Spend it all", onePlan("for i in range(50):\n    llm_query(str(i), 'A costly question')")),
 			modelsim.When("A costly question", modelsim.Turns(modelsim.Reply{Text: "Yes.", Usage: &meter.Usage{Input: 200_000, Output: 1}})),
@@ -110,14 +114,23 @@ func TestRunPageInABrowser(t *testing.T) {
 		d.follow("#checks [open] .notice a")
 		testutil.Contains(t, d.says("#checks [open] .output"), "the log begins", "AssertionError: 2 != 1")
 
-		// After a retry, the first attempt can still be read.
+		// After a retry, the first attempt can still be read. The times in the log and the transcript tell them apart.
+		times := func() []string {
+			return []string{
+				d.ask(`document.querySelector("#checks [open] .output").textContent.match(/tested at \d+/)[0]`),
+				d.ask(`document.querySelector("#steps-t2").textContent.match(/tried at \d+/)[0]`),
+			}
+		}
 		d.open(page)
+		first := times()
 		testutil.Equal(t, d.clickTwice("#retry"), http.StatusOK)
 		testutil.Equal(t, d.ask("location.href"), page)
 		d.Idle()
 		d.open(page)
 		testutil.Equal(t, d.says("#attempts"), "Attempt 1 incomplete Attempt 2 incomplete")
+		testutil.Lacks(t, strings.Join(times(), " "), first...)
 		d.follow("#attempt-1")
+		testutil.Equal(t, times(), first)
 		testutil.Contains(t, d.text(), "when attempt 1 ended", "verify failed", "AssertionError: 2 != 1")
 	})
 
@@ -130,6 +143,17 @@ func TestRunPageInABrowser(t *testing.T) {
 		d.Idle()
 		d.open(d.URL + "/overview")
 		testutil.Equal(t, []string{d.says("#merged"), d.says("#proven")}, []string{"1 of 2 opened", "50% 1 of 2"})
+	})
+
+	d.step("a review finds a fault although the tests pass", func(t *testing.T, d dashboard) {
+		testutil.Must(d.Repo.Push("maintainer", githubsim.Change{Branch: "notes", Files: map[string]string{"NOTES": "The password is 1234.\n"}}))(t)
+		d.Say(testutil.Must(d.Repo.OpenPull("maintainer", githubsim.NewPull{Head: "notes", Title: "Add notes"}))(t), "/swarm review")
+		d.open(d.URL + "/runs")
+		testutil.Equal(t, d.says("#runs .badge"), "1 finding, 1 high")
+		d.photograph("reviews")
+		d.follow("#runs a")
+		testutil.Equal(t, []string{d.says("#status"), d.says("#lane-checks")}, []string{"1 finding, 1 high", "Tests of the reviewed commit passed"})
+		d.photograph("review")
 	})
 
 	d.step("a retry gets the run's own budget", func(t *testing.T, d dashboard) {
