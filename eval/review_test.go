@@ -14,15 +14,15 @@ import (
 func TestScoresOfReviews(t *testing.T) {
 	t.Parallel()
 	faulty := task{name: "faulty", faults: []fault{{{"a", 10, 12}, {"b", 1, 1}}, {{"a", 30, 30}}}}
-	at := func(path string, first, last int) findings.FindingReport {
-		return findings.FindingReport{Path: path, Line: first, EndLine: last, Reproduced: first == 8}
+	at := func(path string, first, last int) run.FindingReport {
+		return run.FindingReport{Path: path, Line: first, EndLine: last, Reproduced: first == 8}
 	}
 	scores := []score{
 		// A hit by its last line, the same fault again, and a miss by one line.
 		scoreOf(faulty, findings.Report{
-			Report: run.Report{ID: "r1", CostUSD: 0.25}, Conclusion: "failure", Findings: []findings.FindingReport{at("a", 8, 10), at("b", 1, 1), at("a", 31, 31)},
+			Report: run.Report{ID: "r1", CostUSD: 0.25}, Conclusion: "failure", Findings: []run.FindingReport{at("a", 8, 10), at("b", 1, 1), at("a", 31, 31)},
 		}),
-		scoreOf(task{name: "clean"}, findings.Report{Report: run.Report{ID: "r2", CostUSD: 0.1}, Conclusion: "success", Findings: []findings.FindingReport{at("a", 8, 10)}}),
+		scoreOf(task{name: "clean"}, findings.Report{Report: run.Report{ID: "r2", CostUSD: 0.1}, Conclusion: "success", Findings: []run.FindingReport{at("a", 8, 10)}}),
 		scoreOf(faulty, findings.Report{Report: run.Report{ID: "r3", Status: run.Incomplete, Error: "budget"}, Conclusion: "failure"}),
 	}
 	scores[0].Took = time.Minute
