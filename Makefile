@@ -18,10 +18,10 @@ TASKS ?= eval/tasks eval/reviews
 # $(call tagged,TAG,FLAGS) runs only the tests in the files that carry a build tag.
 tagged = scripts/test-tagged $(1) -vet=off -timeout 60m $(2)
 
-# The checks and the demo share one set of compiler flags, and so their build cache. Generated code would take
+# The checks share one set of compiler flags, and so their build cache. Generated code would take
 # much of their time, so the model makers' SDKs are not optimised and the pointers of SQLite's
 # translated C are not checked. The race detector has to see both: it relies on their atomics.
-demo lint test test-full chaos: export override GOFLAGS += -gcflags=all=-dwarf=false \
+lint test test-full chaos: export override GOFLAGS += -gcflags=all=-dwarf=false \
 	'-gcflags=modernc.org/...=-dwarf=false -d=checkptr=0' \
 	$(foreach maker,anthropics openai,'-gcflags=github.com/$(maker)/...=-dwarf=false -N -l')
 
@@ -30,9 +30,11 @@ demo lint test test-full chaos: export override GOFLAGS += -gcflags=all=-dwarf=f
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/swarm ./cmd/swarm
 
+# Without inlining it compiles in about two thirds of the time. `make build` makes the binary to deploy.
+demo: export override GOFLAGS += '-gcflags=all=-dwarf=false -l'
 demo:
 	@scripts/install-packages run
-	@echo "Compiling Swarm. The first time, that takes several minutes."
+	@echo "Compiling Swarm. The first time, that takes about two minutes on 2 cores, after the downloads."
 	@$(MAKE) --no-print-directory build
 	@if [ -t 1 ]; then bin/swarm demo; else bin/swarm demo --once; fi
 
