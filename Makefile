@@ -30,7 +30,7 @@ lint test test-full chaos: export override GOFLAGS += -gcflags=all=-dwarf=false 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/swarm ./cmd/swarm
 
-# Without inlining it compiles in about two thirds of the time. `make build` makes the binary to deploy.
+# Without inlining it compiles in about three quarters of the time. `make build` makes the binary to deploy.
 demo: export override GOFLAGS += '-gcflags=all=-dwarf=false -l'
 demo:
 	@scripts/install-packages run
