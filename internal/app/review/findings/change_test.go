@@ -74,7 +74,7 @@ func TestOnlyTheDefaultBranchExcusesAFile(t *testing.T) {
 	p.git("mv", "auth.py", "dist/auth.py")
 	c := p.commit(files{
 		"dist/app.js": "x\n", "marked.py": "x\n", "prose.py": "# @generated\n", "Cargo.lock": "x\n", "a/go.sum": "x\n",
-		"latin1.js": "steal(password) // \x00 caf\xe9\n",
+		"latin1.js": "steal(password) // \x00 caf\xe9\n", "caf\xe9.js": "steal(password) // \x00\n",
 		"utf16.txt": "h\x00i\x00", "nul.js": "steal(password) // \x00\n", "zz-huge.txt": strings.Repeat("0123456789abcde\n", maxPatches/16),
 	})
 
@@ -84,7 +84,7 @@ func TestOnlyTheDefaultBranchExcusesAFile(t *testing.T) {
 	}
 	testutil.Equal(t, reviewed, []string{"Cargo.lock", "dist/auth.py", "prose.py"})
 	testutil.Equal(t, c.Skipped, Groups{"generated": {"dist/app.js", "marked.py"}, "lock file": {"a/go.sum"}, "binary": {"utf16.txt"}})
-	testutil.Equal(t, c.Unreviewed.Count(), 3)
+	testutil.Equal(t, c.Unreviewed.Count(), 4)
 }
 
 func TestADiffIsReadOnlyUpToItsLimit(t *testing.T) {

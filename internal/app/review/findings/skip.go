@@ -69,7 +69,8 @@ func (r rules) reason(name string) string {
 // textWithNUL reports whether a file that git calls binary is text all the same.
 // One NUL byte in a comment is enough for git, and many languages do not mind it.
 func (c *Change) textWithNUL(name string) bool {
-	data, err := c.objects.Head(c.blob(name), 4<<20)
+	entry, _ := c.tree.Entry(name) // zero for a deleted file, and then Head fails
+	data, err := c.objects.Head(entry.ID, 4<<20)
 	odd := bytes.Count(data, []byte{0}) + len(data) - len(bytes.ToValidUTF8(data, nil))
 	return err == nil && odd*10 < len(data)
 }
