@@ -8,6 +8,7 @@ import (
 	"swarmbot/internal/config"
 	"swarmbot/internal/llm/meter"
 	"swarmbot/internal/run"
+	githubsim "swarmbot/internal/sim/github"
 	modelsim "swarmbot/internal/sim/model"
 	"swarmbot/internal/testutil"
 	"swarmbot/internal/testutil/apptest"
@@ -129,6 +130,38 @@ func TestCancelStopsAThreadAtWork(t *testing.T) {
 	})
 	testutil.Contains(t, s.Say(issue, "/swarm cancel"), "Cancelled", "- [ ] **t2**", s.onlyBranch())
 	testutil.Equal(t, s.changed(s.onlyBranch()), []string{"quick"})
+}
+
+func TestALateStopSparesTheRetryThatFollowedIt(t *testing.T) {
+	t.Parallel()
+	for name, stop := range map[string]func(s *stage, issue int){
+		"cancel": func(s *stage, issue int) { s.Repo.Comment("maintainer", issue, "/swarm cancel") },
+		"close": func(s *stage, issue int) {
+			s.Repo.Close("maintainer", issue)
+			s.Repo.Reopen("maintainer", issue)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallelStage(t)
+			issue := s.issue()
+			s.holdOn(issue, "/swarm $ touch a.txt")
+			s.Say(issue, "/swarm cancel")
+			s.GitHub.OnDelivery(func(githubsim.Delivery) githubsim.Fate { return githubsim.Hold })
+			stop(s, issue)
+			s.Handled()
+			s.GitHub.OnDelivery(nil)
+
+			defer s.holdOn(issue, "/swarm retry")()
+			s.GitHub.Release()
+			s.Handled()
+			retried := s.Runs()[0]
+			testutil.Equal(t, []any{retried.Attempt, retried.Status, retried.Cancelling}, []any{2, run.Running, false})
+
+			stop(s, issue)
+			s.Idle()
+			testutil.Equal(t, s.Runs()[0].Status, run.Cancelled)
+		})
+	}
 }
 
 func TestRetryGoesOnAfterACancel(t *testing.T) {

@@ -291,6 +291,7 @@ func TestRetryAfterCrashesKeepsItsBaseUnlessMoreHasChanged(t *testing.T) {
 			testutil.Contains(t, s.LastWord(issue), "died three times")
 
 			c.meanwhile(s)
+			s.Idle()
 			s.next(script)
 			before := len(s.Model.Requests())
 			testutil.Contains(t, s.Say(issue, "/swarm retry"), c.want)

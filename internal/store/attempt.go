@@ -14,9 +14,9 @@ func addAttempt(tx session, r Run, next Requeue) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.exec(`INSERT INTO attempts (run_id, number, reason, asked_by, intent, base, target, carried, fork)
-		SELECT run_id, number + 1, $3, $4, $5, base, target, carried, fork FROM attempts WHERE run_id = $1 AND number = $2`,
-		r.ID, r.Attempt, string(next.Reason), next.By, next.Intent)
+	_, err = tx.exec(`INSERT INTO attempts (run_id, number, reason, asked_by, intent, retried_at, base, target, carried, fork)
+		SELECT run_id, number + 1, $3, $4, $5, CAST($6 AS BIGINT), base, target, carried, fork FROM attempts WHERE run_id = $1 AND number = $2`,
+		r.ID, r.Attempt, string(next.Reason), next.By, next.Intent, max(next.RetriedAt.UnixMilli(), 0))
 	if err != nil || next.Reason != run.ReasonApproval {
 		return err
 	}

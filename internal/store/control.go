@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"swarmbot/internal/run"
 )
@@ -50,9 +51,10 @@ func (s *Store) Cancel(ctx context.Context, id, reason string) error {
 
 // Requeue describes the attempt that follows a retry or an approval.
 type Requeue struct {
-	Reason run.Reason // ReasonRetry or ReasonApproval
-	By     string
-	Intent string // of the event that asks, if one does; see HasAttemptFor
+	Reason    run.Reason // ReasonRetry or ReasonApproval
+	By        string
+	Intent    string    // of the event that asks, if one does; see HasAttemptFor
+	RetriedAt time.Time // see Run.RetriedAt
 }
 
 // Requeue queues another attempt of r, with the Request and the Lane that r has.

@@ -35,6 +35,7 @@ type Run struct {
 	ModelDown     bool        // this attempt waits for a model that does not answer
 
 	CreatedAt  time.Time
+	RetriedAt  time.Time // when a comment asked for this attempt as a retry, by GitHub's clock; or else zero
 	StartedAt  time.Time // of this attempt; zero before
 	FinishedAt time.Time // zero until Status is an outcome
 }
@@ -174,7 +175,7 @@ func (f Filter) where() (clause string, args []any) {
 const selectRuns = `
 	SELECT id, key, installation, repo_id, repo, runs.number, root, lane, request, origin, state,
 		stage, status, attempt, cancelling, runs.cancel_reason, pruned, c.result, created_at, started_at, finished_at, cost,
-		cost_estimated, model_down,
+		cost_estimated, model_down, retried_at,
 		reason, asked_by, trusted, base, target, carried, fork, settings
 	FROM runs JOIN contents c ON c.run_id = id JOIN attempts a ON a.run_id = id AND a.number = attempt`
 
@@ -184,14 +185,14 @@ func (s session) run(id string) (Run, error) {
 
 func scanRun(row scanner) (Run, error) {
 	var r Run
-	var created, started, finished, cost int64
+	var created, retried, started, finished, cost int64
 	a := &r.Current
 	err := row.Scan(&r.ID, &r.Key, &r.Installation, &r.RepoID, &r.Repo, &r.Number, &r.Root, &r.Lane,
 		fromJSON(&r.Request), (*[]byte)(&r.Origin), (*[]byte)(&r.State),
 		&r.Stage, &r.Status, &r.Attempt, &r.Cancelling, &r.CancelReason, &r.Pruned, fromJSON(&r.Result), &created, &started, &finished, &cost,
-		&r.CostEstimated, &r.ModelDown,
+		&r.CostEstimated, &r.ModelDown, &retried,
 		&a.Reason, &a.By, &a.Trusted, &a.Base, &a.Target, &a.Carried, &a.Fork, fromJSON(&a.Settings))
-	r.Local, a.Number = r.Installation == 0, r.Attempt
+	r.Local, a.Number, r.RetriedAt = r.Installation == 0, r.Attempt, moment(retried)
 	r.CreatedAt, r.StartedAt, r.FinishedAt, r.CostUSD = moment(created), moment(started), moment(finished), meter.USD(cost)
 	return r, err
 }

@@ -43,11 +43,11 @@ func closed(ctx context.Context, e *event.Event) error {
 	return err
 }
 
-// cancelAll cancels those of list that are unfinished and were asked for before
-// the event, which may have been delivered late. It returns how many.
+// cancelAll cancels those of list that are unfinished and were asked for, or last
+// retried, before the event, which may have been delivered late. It returns how many.
 func cancelAll(ctx context.Context, e *event.Event, list []record.Record, reason control.Reason) (count int, _ error) {
 	for _, r := range list {
-		if r.Status.Finished() || e.Issue.Number != 0 && r.At.After(e.At) {
+		if r.Status.Finished() || e.Issue.Number != 0 && (r.At.After(e.At) || r.RetriedAt.After(e.At)) {
 			continue
 		}
 		if err := e.Control.Cancel(ctx, r.ID, reason); err == nil {

@@ -77,7 +77,7 @@ func requeue(ctx context.Context, e *event.Event, r store.Run, give func(context
 		}
 	}
 	err := give(ctx, r, control.Command{
-		By: e.Sender.Login, Intent: e.Intent, UnlessReplaced: true,
+		By: e.Sender.Login, Intent: e.Intent, At: e.Comment.CreatedAt, UnlessReplaced: true,
 		BudgetUSD: options.BudgetUSD, Model: options.Model, Agent: options.Agent, Effort: options.Effort,
 		Announce: func(queued store.Run) error {
 			r, err := record.Decode(queued)

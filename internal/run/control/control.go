@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"swarmbot/internal/config"
 	"swarmbot/internal/run"
@@ -30,8 +31,9 @@ func New(db *store.Store, maxBudgetUSD float64, log *slog.Logger) *Service {
 
 // Command is a retry or an approval.
 type Command struct {
-	By     string // a GitHub login, or "admin"
-	Intent string // of the GitHub event that gives it, if one does
+	By     string    // a GitHub login, or "admin"
+	Intent string    // of the GitHub event that gives it, if one does
+	At     time.Time // of the comment that gives it, if one does
 
 	BudgetUSD    float64       // above zero, it replaces the request's
 	Model, Agent string        // these replace the request's in an approval; the caller has checked them
@@ -96,7 +98,11 @@ func (s *Service) requeue(ctx context.Context, r store.Run, reason run.Reason, c
 			return err
 		}
 	}
-	if err := s.store.Requeue(ctx, r, store.Requeue{Reason: reason, By: c.By, Intent: c.Intent}); err != nil {
+	next := store.Requeue{Reason: reason, By: c.By, Intent: c.Intent}
+	if reason == run.ReasonRetry { // an approval counts only if its plan was not cancelled before it
+		next.RetriedAt = c.At
+	}
+	if err := s.store.Requeue(ctx, r, next); err != nil {
 		return err
 	}
 	s.log.Info("run queued again", "run", r.ID, "reason", string(reason), "by", c.By)
