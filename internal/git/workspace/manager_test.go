@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,24 @@ func TestAnIdleOverlayTakesNoRoom(t *testing.T) {
 	before := diskUsage(s.manager.dir)
 	r.open(r.head)
 	testutil.Equal(t, diskUsage(s.manager.dir)-before < 64<<10, s.manager.overlays)
+}
+
+// The worktree is gone before the rest is closed, which the race detector must find in order too.
+func TestClosingWaitsForEveryDeletion(t *testing.T) {
+	onBoth(t, files{"a": ""}, func(t *testing.T, s *fixture) {
+		r := s.run()
+		wt := r.open(r.head)
+		s.manager.Close()
+		wt.Close()
+		for exists(wt.dir) {
+			runtime.Gosched()
+		}
+		r.CloseLater()
+		s.manager.Close()
+		for _, name := range []string{"runs", "trash"} {
+			testutil.Equal(t, len(testutil.Must(os.ReadDir(filepath.Join(s.manager.dir, name)))(t)), 0)
+		}
+	})
 }
 
 func TestFinishedCopiesAreReused(t *testing.T) {

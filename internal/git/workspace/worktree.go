@@ -105,7 +105,12 @@ func (wt *Worktree) Close() error {
 		// Unmounting an overlay flushes the disk, which nobody need wait for. A
 		// copy must be free before the next thread looks for one.
 		if !wt.copies && wt.Jail.KillAll(ctx) == nil {
-			wt.w.closing.Go(wt.release)
+			// The manager counts it from here, since it adds to what the manager waits for.
+			wt.w.closing.Add(1)
+			wt.w.m.background.Go(func() {
+				defer wt.w.closing.Done()
+				wt.release()
+			})
 		} else {
 			wt.release()
 		}
