@@ -69,6 +69,24 @@ func TestHintsFitAScheduledRun(t *testing.T) {
 	testutil.Lacks(t, asked, "on GitHub")
 }
 
+func TestARunsPageSaysWhereASecretWas(t *testing.T) {
+	s := newSite(t)
+	b := s.script()
+	shown := func(id string) string { return wording(b.get("/runs/" + id).Body) }
+	const request, files = "in the request or its discussion", "in the repository’s files"
+
+	w := s.start(s.shop, run.Request{})
+	testutil.Lacks(t, shown(w.id), "Replace a secret")
+	w.record(run.Event{Leak: run.LeakFiles})
+	testutil.Contains(t, shown(w.id), "Replace a secret.", files)
+	ended := shown(w.end(run.Result{Status: run.Verified, Leaks: []run.Leak{run.LeakTool, run.LeakFiles}}))
+	testutil.Equal(t, strings.Count(ended, files), 1)
+	testutil.Contains(t, ended, "and in an issue, a log or a file that the run looked up")
+	testutil.Lacks(t, ended, request)
+
+	testutil.Contains(t, shown(s.queue(s.shop, run.Request{Redacted: true})), request)
+}
+
 func TestCostlyMarkdownIsShownAsText(t *testing.T) {
 	s := newSite(t)
 	nested := strings.Repeat("- ", 3250) + "a" + strings.Repeat("\n", 6500) + "/swarm"

@@ -74,6 +74,7 @@ type runView struct {
 	Costs          []cost
 	Attempts       []attemptTab
 	Messages       []store.Message
+	Leaks          []run.Leak
 	Earlier        bool // a later attempt has followed the one that is shown
 	Leaked         bool // the viewer's message held one of the server's secrets
 
@@ -215,6 +216,10 @@ func (d *Dashboard) runView(stored store.Run, journal []run.Event, options histo
 		options.Now = time.Now()
 	}
 	view.History = history.Read(journal, options)
+	// A queued run has only its request, and one past retention only its result.
+	view.Leaks = slices.Concat(view.Request.Leaks(), view.History.Leaks, view.Result.Leaks)
+	slices.Sort(view.Leaks)
+	view.Leaks = slices.Compact(view.Leaks)
 	return view
 }
 

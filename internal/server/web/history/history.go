@@ -21,6 +21,7 @@ type History struct {
 	Checks   []Check
 	Findings []run.Finding
 	Blocked  []string
+	Leaks    []run.Leak
 	Timeline Timeline
 }
 
@@ -71,7 +72,7 @@ func Read(journal []run.Event, options Options) History {
 	}
 	return History{
 		Phase: r.Phase, Note: r.Note, Wait: r.Wait, Script: r.script(), Threads: threads, Checks: r.checks(options.Check),
-		Findings: r.Findings, Blocked: r.Blocked, Timeline: r.timeline(threads, options.Now),
+		Findings: r.Findings, Blocked: r.Blocked, Leaks: r.Leaks, Timeline: r.timeline(threads, options.Now),
 	}
 }
 
