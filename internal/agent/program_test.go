@@ -21,9 +21,9 @@ import (
 )
 
 // everythingVisible prints a jail's variables, its processes, and the files
-// that anything has put there.
+// that anything has put there. It skips the installed agents, whose cache may be in /home.
 const everythingVisible = `cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null; env
-find /workspace /home /tmp /run /var -type f -size -8M -exec cat {} + 2>/dev/null; true`
+find /workspace /home /tmp /run /var -path '*/swarm/agents' -prune -o -type f -size -8M -exec cat {} + 2>/dev/null; true`
 
 // askModel calls the gateway as a tool of its own would.
 const askModel = `python3 -c '
