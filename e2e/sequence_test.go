@@ -279,7 +279,7 @@ func (q *sequence) checkWork() {
 		if r.Stage != run.StageEnded {
 			continue
 		}
-		comment, pull := q.commentOf(r), record.PullOf(r)
+		comment, pull := q.commentOf(r), testutil.Must(record.Decode(r))(q.t).Pull()
 		named := slices.DeleteFunc(q.branches(), func(branch string) bool {
 			return !strings.Contains(comment, "`"+branch+"`") &&
 				(pull == 0 || !strings.Contains(comment, fmt.Sprint(" #", pull)) || q.Repo.Pull(pull).Head != branch)

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"swarmbot/internal/app"
-	"swarmbot/internal/app/record"
 	"swarmbot/internal/config"
 	"swarmbot/internal/github"
 	"swarmbot/internal/server/metrics"
@@ -102,7 +101,7 @@ func New(ctx context.Context, cfg *config.Server, role Role, logs slog.Handler) 
 	if role != Worker {
 		s.dashboard, err = web.New(ctx, web.Options{
 			Config: cfg, Store: s.store, App: s.app, Secrets: s.secrets, Log: s.log,
-			Metrics: metrics.Handler(s.store, s.quotas, s.log), PullRequest: record.PullOf,
+			Metrics: metrics.Handler(s.store, s.quotas, s.log),
 		})
 		if err != nil {
 			return nil, errors.Join(err, s.Close())

@@ -104,14 +104,5 @@ func Decode(stored store.Run) (Record, error) {
 // Pull returns the pull request that the run opened or adds to, or 0.
 func (r Record) Pull() int { return cmp.Or(r.Opened, r.BranchPlan.Pull) }
 
-// PullOf is Pull for any stored run.
-func PullOf(stored store.Run) int {
-	r, err := Decode(stored)
-	if err != nil {
-		return 0 // a local run has no Origin
-	}
-	return r.Pull()
-}
-
 // Changes reports whether the run changes code, or plans to.
 func (r Record) Changes() bool { return r.Request.Mode.Changes() }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"swarmbot/internal/app/record"
 	"swarmbot/internal/run"
 	"swarmbot/internal/store"
 	"swarmbot/internal/testutil"
@@ -36,6 +37,7 @@ func everywhere(s *site, words string) string {
 		run.Event{Finding: &run.Finding{Path: words, Severity: words, Title: words, Body: words, Suggestion: words}},
 	)
 	testutil.OK(s.t, w.OpenedPull(s.t.Context(), 2, store.PullOpen))
+	testutil.OK(s.t, w.SaveState(s.t.Context(), record.State{Opened: 2}))
 	return w.end(run.Result{
 		Status: run.Incomplete, Error: words, Summary: words, Question: words, Branch: words,
 		Changes: []run.Change{{Path: words}}, Threads: []run.Thread{thread},
@@ -120,6 +122,7 @@ func TestWording(t *testing.T) {
 	)
 	w.spend("planner", 0.25)
 	w.spend("t1", 1.5)
+	testutil.OK(t, w.SaveState(t.Context(), record.State{Opened: 2}))
 	id := w.end(run.Result{
 		Status: run.Incomplete, Error: "verify failed: make test", Summary: "The cart is kept.", Head: "0123456789", Branch: "swarm/1",
 		Changes: []run.Change{{Path: "cart.py", Added: 1, Removed: 1}},

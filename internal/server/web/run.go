@@ -53,7 +53,7 @@ func (d *Dashboard) heading(stored store.Run) heading {
 	h.Scheduled, h.AnswerIn = known.Scheduled(), cmp.Or(stored.Number, known.Issue)
 	h.Review, h.Reworded = reviewOf(known), rewordedOf(known)
 	if stored.Installation != 0 {
-		h.RepoURL, h.Pull = d.Config.GitHub.WebURL+"/"+stored.Repo, d.PullRequest(stored)
+		h.RepoURL, h.Pull = d.Config.GitHub.WebURL+"/"+stored.Repo, known.Pull()
 	}
 	switch {
 	case stored.StartedAt.IsZero():

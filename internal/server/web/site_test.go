@@ -70,8 +70,7 @@ func (s *site) serve(cfg *config.Server) string {
 	app := testutil.Must(github.NewApp(cfg.GitHub, secrets))(s.t)
 	dashboard := testutil.Must(New(s.t.Context(), Options{
 		Config: cfg, Store: s.open(), App: app, Secrets: secrets, Log: slog.New(slog.DiscardHandler),
-		Metrics:     http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }),
-		PullRequest: func(store.Run) int { return 2 },
+		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }),
 	}))(s.t)
 	dashboard.Mount(e)
 	server := httptest.NewUnstartedServer(e)

@@ -37,13 +37,12 @@ var (
 
 // Options are what a Dashboard works with. All are required.
 type Options struct {
-	Config      *config.Server // with its admin token
-	Store       *store.Store
-	App         *github.App
-	Secrets     *secret.Set
-	Log         *slog.Logger
-	Metrics     http.Handler
-	PullRequest func(store.Run) int // the one that a run opened or adds to, or 0
+	Config  *config.Server // with its admin token
+	Store   *store.Store
+	App     *github.App
+	Secrets *secret.Set
+	Log     *slog.Logger
+	Metrics http.Handler
 }
 
 // Dashboard serves the pages and the API.
