@@ -2,6 +2,7 @@ package web
 
 import (
 	"swarmbot/internal/app/record"
+	"swarmbot/internal/app/review/findings"
 	"swarmbot/internal/run"
 )
 
@@ -25,7 +26,7 @@ func reviewOf(r record.Record) *reviewed {
 			review.Reproduced++
 		}
 	}
-	for _, severity := range []string{"low", "medium", "high"} {
+	for _, severity := range findings.Severities {
 		if n := severities[severity]; n > 0 {
 			review.Worst, review.OfWorst = severity, n
 		}

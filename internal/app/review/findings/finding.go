@@ -38,12 +38,15 @@ type Finding struct {
 	ClosedAt  string                `json:"closed_at,omitempty"` // the commit on which its test passed
 }
 
+// Severities are those that a finding can have, lowest first.
+var Severities = []string{"low", "medium", "high"}
+
 // rank orders severities. What is none, such as "never", ranks above them all.
 func rank(severity string) int {
-	if i := slices.Index([]string{"low", "medium", "high"}, severity); i >= 0 {
+	if i := slices.Index(Severities, severity); i >= 0 {
 		return i
 	}
-	return 3
+	return len(Severities)
 }
 
 func mostSevereFirst(a, b Finding) int {
