@@ -71,6 +71,7 @@ func parseSection(section string) File {
 	// "a/NAME b/NAME": a name may hold spaces, but unless it is a rename, the two are equally long.
 	f := File{Path: strings.TrimPrefix(unquote(names[min(len(names)/2+1, len(names)):]), "b/"), Status: repo.Modified}
 	var patch strings.Builder
+	patch.Grow(len(rest))
 	for line := range strings.Lines(rest) {
 		header := strings.TrimSuffix(line, "\n")
 		switch word, _, _ := strings.Cut(header, " "); {
