@@ -253,7 +253,7 @@ func TestDeliveryThatIsHandledTwiceRetriesOnce(t *testing.T) {
 
 func TestRetryAfterCrashesKeepsItsBaseUnlessMoreHasChanged(t *testing.T) {
 	t.Parallel()
-	const script = `llm_query("Hold here, before the first commit."); thread("touch z.txt"); FINAL("Done.")`
+	const script = `llm_query("Hold here, before the first commit."); thread("echo z > a.txt"); FINAL("Done.")`
 	push := func(change files) func(*stage) { return func(s *stage) { s.push("maintainer", "main", change) } }
 	for name, c := range map[string]struct {
 		followUp   bool
@@ -296,6 +296,10 @@ func TestRetryAfterCrashesKeepsItsBaseUnlessMoreHasChanged(t *testing.T) {
 			before := len(s.Model.Requests())
 			testutil.Contains(t, s.Say(issue, "/swarm retry"), c.want)
 			testutil.Equal(t, s.Model.Requests()[before].System != "", c.plansAgain) // the query has no system prompt
+			if !c.plansAgain {
+				s.once(issue)
+				testutil.Equal(t, len(s.Model.Requests()), 3) // the planner, and the query that was in flight twice
+			}
 		})
 	}
 }
