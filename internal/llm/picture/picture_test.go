@@ -61,7 +61,6 @@ func progressive(scans int) string {
 }
 
 func TestWhatIsTooLargeIsRefusedBeforeDecoding(t *testing.T) {
-	t.Parallel()
 	for want, data := range map[string]string{
 		"has 10000 × 10000 pixels": claiming(t, 10_000, 10_000),
 		"has 1 × 30000000 pixels":  claiming(t, 1, 30_000_000),
@@ -69,8 +68,10 @@ func TestWhatIsTooLargeIsRefusedBeforeDecoding(t *testing.T) {
 		"has 72 scans":             progressive(72),
 		"cannot be read":           claiming(t, 50, 50),
 	} {
-		_, err := Fit([]byte(data))
-		testutil.Contains(t, fmt.Sprint(err), want)
+		testutil.Capped(t, want, func() {
+			_, err := Fit([]byte(data))
+			testutil.Contains(t, fmt.Sprint(err), want)
+		})
 	}
 	_, _, err := Check([]byte(progressive(20)))
 	testutil.OK(t, err)
